@@ -1,0 +1,51 @@
+"""Arrays from .npy and .npz files, never through pickle."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dcss.errors import InputError, unknown_name
+
+SUFFIXES = (".npy", ".npz")
+
+
+def read_array(path: Path, name: str | None = None) -> Any:
+    """A .npy is mapped, not loaded. Of an .npz, this is the named array or the only one with several axes."""
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return loaded
+        with loaded:
+            if {"format", "shape", "data"} <= set(loaded):
+                from scipy import sparse
+
+                return sparse.load_npz(path)
+            arrays = dict(loaded) if name is None else {key: loaded[key] for key in loaded if key == name}
+    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is empty, damaged or not an array of numbers: {error}") from None
+    if name is not None and not arrays:
+        raise unknown_name("array", name, loaded.files)
+    tables = [key for key, array in arrays.items() if array.ndim > 1 or len(arrays) == 1]
+    if len(tables) != 1:
+        raise InputError(
+            f"{path} holds the arrays {', '.join(arrays)}. Name one with the setting array=NAME."
+        )
+    return arrays[tables[0]]
+
+
+def as_numbers(data: Any) -> np.ndarray:
+    """A tensor, an array or nested lists as an array of real numbers."""
+    if hasattr(data, "detach"):
+        data = data.detach().cpu()
+        data = data.float() if data.is_floating_point() and data.element_size() < 4 else data
+    try:
+        array = np.asarray(data)
+        array = array.astype(np.float64) if array.dtype.kind in "OUS" else array
+    except ValueError as error:
+        raise InputError(f"The input is not a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        kind = "Complex data" if array.dtype.kind == "c" else f"Data of type {array.dtype}"
+        raise InputError(f"{kind} not supported: the input must hold real numbers.")
+    return array

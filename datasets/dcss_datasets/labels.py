@@ -1,0 +1,29 @@
+"""Known labels, for scoring."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from dcss.errors import InputError, listing
+from dcss_datasets import cells, identity
+from dcss_datasets.columns import ANSWERS
+from dcss_datasets.tables import read_table
+
+
+def read_labels(path: Path, column: str | None = None, encoding: str = "utf-8") -> pd.Series:
+    """Labels by id. Rows without a label are left out."""
+    table = read_table(path, encoding)
+    named = [name for name in table.columns if cells.fold(name) in ANSWERS]
+    chosen = [identity.named_column(table, column)] if column else named
+    id_column = identity.id_column(table, besides=chosen)
+    if id_column is None and table.shape[1] == 2:
+        id_column = next(name for name in table.columns if name not in chosen[:1])
+    chosen = chosen or [name for name in table.columns if name != id_column]
+    if len(chosen) != 1:
+        raise InputError(f"{path} has the columns {listing(table.columns)}. Name the labels with --column.")
+    labels = cells.as_text(table[chosen[0]]).str.strip().set_axis(identity.ids_of(table, id_column))
+    labels = labels[labels != ""]
+    labels = labels[~labels.rename("label").reset_index().duplicated().to_numpy()]
+    if not labels.index.is_unique:
+        raise InputError(f"{path} gives the id {labels.index[labels.index.duplicated()][0]!r} two labels.")
+    return labels

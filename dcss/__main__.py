@@ -1,0 +1,3 @@
+from dcss.cli import main
+
+main()

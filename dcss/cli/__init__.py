@@ -1,0 +1,137 @@
+"""The command line. Commands import their libraries when they run, so that help is instant."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dcss import __version__, registry
+from dcss.errors import InputError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+Input = Annotated[Path, typer.Argument(metavar="INPUT", help="The file or folder of items.")]
+Out = Annotated[Path, typer.Option("-o", "--out", help="The folder for the results.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace earlier results.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same clusters.")]
+Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting; repeatable.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"dcss {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Cluster unlabelled data with DCSS."""
+
+
+@app.command()
+def fit(
+    data: Input,
+    clusters: Annotated[int, typer.Option("-k", "--clusters", help="The number of clusters.")],
+    out: Out = Path("out"),
+    recipe: Annotated[str | None, typer.Option(help="The kind of data; inferred where it is clear.")] = None,
+    encoder: Annotated[str | None, typer.Option(help="The encoder pair, instead of the recipe's.")] = None,
+    features: Annotated[str | None, typer.Option(help="The features, instead of the recipe's.")] = None,
+    preset: Annotated[str, typer.Option(help="default, or paper for the method as published.")] = "default",
+    seed: Seed = 0,
+    device: Device = "auto",
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+    assignments: Set = None,
+    force: Force = False,
+) -> None:
+    """Cluster a data set, and write the assignments and a model."""
+    from dcss.cli import fitting
+    from dcss.contracts import Request
+    from dcss.settings import from_file_and_flags
+
+    chosen = from_file_and_flags(config, assignments or [])
+    fitting.fit(data, Request(clusters, preset, encoder, features), recipe, chosen, seed, device, out, force)
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model folder of an earlier fit.")],
+    data: Input,
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", help="The CSV file; standard output if none.")
+    ] = None,
+    device: Device = "auto",
+    assignments: Set = None,
+    force: Force = False,
+) -> None:
+    """Assign new items to the clusters of a saved model."""
+    from dcss.cli import fitting
+    from dcss.settings import from_file_and_flags
+
+    fitting.predict(model, data, from_file_and_flags(None, assignments or []), device, out, force)
+
+
+@app.command()
+def score(
+    assignments: Annotated[Path, typer.Argument(help="assignments.csv, or the folder that holds it.")],
+    labels: Annotated[Path, typer.Argument(help="A table of ids and true labels.")],
+    stages: Annotated[bool, typer.Option("--stages", help="Also score each stage of the fit.")] = False,
+    column: Annotated[str | None, typer.Option(help="The column of labels, where there are several.")] = None,
+    encoding: Annotated[str, typer.Option(help="The encoding of the labels' file.")] = "utf-8",
+) -> None:
+    """Compare clusters with known labels: ACC, NMI and ARI, joined on id."""
+    from dcss.cli import scores
+
+    scores.report(assignments, registry.get("reader", "labels")(labels, column, encoding), stages)
+
+
+@app.command("list")
+def list_registered() -> None:
+    """Show the recipes, encoder pairs, features and samples that are installed."""
+    for kind in ("recipe", "encoder", "features", "sample"):
+        print(kind)
+        for name in registry.names(kind):
+            summary = (registry.get(kind, name).__doc__ or "").strip().partition("\n")[0]
+            print(f"  {name:12} {summary}")
+
+
+@app.command()
+def demo(
+    sample: Annotated[str, typer.Argument(help="A sample from `dcss list`.")] = "digits",
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", help="A folder in which to keep the results.")
+    ] = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    force: Force = False,
+) -> None:
+    """Cluster a bundled data set, then score each stage against its labels."""
+    from dcss.cli import fitting, scores
+    from dcss.contracts import Request
+
+    recipe, items, truth = registry.get("sample", sample)()
+    result = fitting.fit(items, Request(len(set(truth))), recipe, {}, seed, device, out, force)
+    scores.report_fit(result.record, truth)
+
+
+def main() -> None:
+    try:
+        app(prog_name="dcss")
+    except InputError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    from dcss.cli.terminal import plain
+
+    print(f"dcss: {plain(message)}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,138 @@
+"""What a plug-in provides: sources, encoder pairs, features and recipes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dcss.settings import Checked
+
+# Errors are scaled so that always answering with the mean item costs this much. It is about
+# the summed variance of the small grey images to which the method's alpha was tuned.
+ERROR_SCALE = 32.0
+
+
+@dataclass
+class Dataset:
+    """A user's items as a reader gives them."""
+
+    items: Any
+    ids: Sequence[str]
+    summary: str
+    notes: list[str] = field(default_factory=list)
+
+
+class Source(ABC):
+    """Items ready for an encoder. It holds no labels."""
+
+    description: dict[str, Any]  # JSON, from which an encoder pair is built
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self, indices: Tensor) -> Any:
+        """The batch of these items."""
+
+    @abstractmethod
+    def to(self, device: torch.device) -> "Source":
+        """The same items on the device."""
+
+
+class TensorSource(Source):
+    """Items of one shape, stacked along the first axis."""
+
+    def __init__(self, values: Tensor) -> None:
+        self.values = values
+        self.description = {"shape": list(values.shape[1:])}
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, indices: Tensor) -> Tensor:
+        return self.values.index_select(0, indices)
+
+    def to(self, device: torch.device) -> "TensorSource":
+        return TensorSource(self.values.to(device))
+
+
+class EncoderPair(nn.Module, ABC):
+    """An encoder and its decoder, built as `Pair(source.description, latent_dim, Pair.Options(...))`."""
+
+    Options: ClassVar[type[Checked]] = Checked
+
+    def calibrate(self, source: Source) -> None:
+        """Before training, note in buffers what the pair needs to know of the data, such as its scale."""
+
+    @abstractmethod
+    def encode(self, batch: Any) -> Tensor:
+        """u, of shape [B, latent_dim]."""
+
+    @abstractmethod
+    def forward(self, batch: Any) -> tuple[Tensor, Tensor]:
+        """u, and each item's reconstruction error on the scale of ERROR_SCALE."""
+
+
+@dataclass
+class Features(ABC):
+    """One step from items towards a source.
+
+    Its dataclass fields are what a model saves of it, so each is a JSON value or a numpy array.
+    The last step gives a Source or a float32 array.
+    """
+
+    def fit(self, items: Any) -> list[str]:
+        """Learn from the items, and return what the user should know of it."""
+        return []
+
+    @abstractmethod
+    def transform(self, items: Any) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A recipe's choices for one data set."""
+
+    features: Sequence[Features]
+    encoder: str
+    encoder_options: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    # Steps from the items to the vectors among which neighbours are sought. Without any,
+    # the source's own values serve.
+    guide: Sequence[Features] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked of a recipe."""
+
+    n_clusters: int
+    preset: str = "default"
+    encoder: str | None = None
+    features: str | None = None
+
+
+@dataclass(frozen=True)
+class Recipe(Checked, ABC):
+    """How one domain is read, prepared and described. Its fields are its settings."""
+
+    @staticmethod
+    @abstractmethod
+    def recognises(path: Path) -> bool:
+        """Whether this recipe suits the file when the user names none."""
+
+    @abstractmethod
+    def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
+        """Read a path or a Python object. At prediction, `fitted` tells what the model expects."""
+
+    @abstractmethod
+    def plan(self, dataset: Dataset, request: Request) -> Plan: ...
+
+    def describe(self, dataset: Dataset, labels: np.ndarray, n_clusters: int) -> list[str]:
+        """A line for each cluster, in the domain's terms."""
+        return [""] * n_clusters

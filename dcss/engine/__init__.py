@@ -1,0 +1,1 @@
+"""DCSS itself. Nothing here knows what kind of item it clusters."""

@@ -1,0 +1,56 @@
+"""Everything that is learned: the encoder pair, the centres and MNet."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+
+from dcss.contracts import EncoderPair, Source
+from dcss.engine.objectives import log_memberships
+from dcss.settings import Settings
+
+INFERENCE_BATCH = 1024
+
+
+class Network(nn.Module):
+    centres: Tensor
+
+    def __init__(self, pair: EncoderPair, n_clusters: int, settings: Settings) -> None:
+        super().__init__()
+        self.pair = pair
+        self.m = settings.m
+        self.corrects_p = settings.mnet_start == "memberships"
+        self.register_buffer("centres", torch.zeros(n_clusters, settings.latent_dim))
+        last = nn.Linear(128, n_clusters)
+        self.mnet = nn.Sequential(nn.Linear(settings.latent_dim, 128), nn.ReLU(), last)
+        if self.corrects_p:
+            nn.init.zeros_(last.weight)
+            nn.init.zeros_(last.bias)
+
+    def log_p(self, u: Tensor) -> Tensor:
+        return log_memberships(u, self.centres, self.m)
+
+    def log_q(self, u: Tensor) -> Tensor:
+        logits = self.mnet(u)
+        return (logits + self.log_p(u) if self.corrects_p else logits).log_softmax(1)
+
+    @torch.no_grad()
+    def renumber(self, order: list[int]) -> None:
+        """Cluster `order[k]` becomes cluster k."""
+        for values in (self.centres, *self.mnet[-1].parameters()):
+            values.copy_(values[order])
+
+    @torch.no_grad()
+    def embed(self, source: Source, indices: Tensor | None = None) -> Tensor:
+        """u of these items, or of all, in float32 and without noise or dropout."""
+        self.eval()
+        if indices is None:
+            indices = torch.arange(len(source), device=self.centres.device)
+        return torch.cat([self.pair.encode(source.take(part)) for part in indices.split(INFERENCE_BATCH)])
+
+    def q_blocks(self, u: Tensor) -> Iterator[Tensor]:
+        """q a block at a time, since N × K may not fit in memory."""
+        for block in u.split(INFERENCE_BATCH):
+            with torch.no_grad():
+                q = self.log_q(block).exp()
+            yield q

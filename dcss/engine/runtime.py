@@ -1,0 +1,45 @@
+"""Devices, precision and random state."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from dcss.errors import InputError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
+    kind, _, number = name.partition(":")
+    if kind not in ("cpu", "cuda", "mps") or not (number or "0").isdecimal():
+        raise InputError(f"Unknown device {name!r}. Choose from: auto, cpu, cuda, cuda:N, mps.")
+    if kind == "cpu":
+        return torch.device("cpu")
+    if int(number or 0) >= torch.get_device_module(kind).device_count():
+        raise InputError(f"This machine has no device {name!r} that PyTorch can use.")
+    return torch.device(kind, int(number) if number else torch.accelerator.current_device_index())
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def autocast(device: torch.device, precision: str, parameters: int) -> torch.autocast:
+    """bfloat16 for a network's layers. In small networks the casts cost more than they save."""
+    helps = precision == "auto" and parameters > 2_000_000 and has_fast_bfloat16(device)
+    return torch.autocast(device.type, torch.bfloat16, enabled=helps or precision == "bfloat16")
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed the generators that layers draw from, and give the caller's state back afterwards."""
+    accelerators = [] if device.type == "cpu" else [device]
+    with torch.random.fork_rng(accelerators, device_type=device.type if accelerators else "cuda"):
+        torch.default_generator.manual_seed(seed)
+        for accelerator in accelerators:
+            state = torch.Generator(accelerator).manual_seed(seed).get_state()
+            torch.get_device_module(accelerator).set_rng_state(state, accelerator)
+        yield

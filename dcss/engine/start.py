@@ -1,0 +1,88 @@
+"""The first partition: several ways of cutting the data, and a choice among them without labels."""
+
+import math
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from dcss.engine.geometry import cluster_means, kmeans, squared_distances
+from dcss.engine.graph import NeighbourGraph
+from dcss.engine.groups import merge_groups, move_groups
+
+
+class PartitionCost:
+    """Lower is better: few cut edges, no needless inequality of sizes, and well-parted means.
+
+    The three factors are multiplied. A clean cut therefore wins however unequal or bent its
+    clusters are, while among cuts that all cross many edges the even and compact one wins.
+    """
+
+    def __init__(self, guide: Tensor, graph: NeighbourGraph, n_clusters: int) -> None:
+        self.graph, self.n_clusters = graph, n_clusters
+        centred = guide - guide.mean(0)
+        variances, axes = torch.linalg.eigh((centred.T @ centred / len(guide)).cpu().double())
+        variances, axes = variances[-32:], axes[:, -32:]
+        self.whitened = centred @ (axes / (variances + 1e-5 * variances[-1]).sqrt()).float().to(guide.device)
+
+    def __call__(self, labels: Tensor) -> float:
+        means, sizes = cluster_means(self.whitened, labels, self.n_clusters)
+        shares = sizes / len(labels)
+        explained = torch.linalg.eigvalsh(((means.T * shares) @ means).cpu())
+        directions = max(1, min(self.n_clusters - 1, len(explained)))
+        log_scatter = float((1 - explained).clamp_min(1e-4).log().sum()) / directions
+        # A clean cut around little more than one neighbourhood, such as near-copies, is weak evidence.
+        doubt = 0.02 * min(1, self.graph.neighbours.shape[1] / int(sizes.min())) ** 2
+        return math.log(self.graph.cut(labels) + doubt) + 2 * math.log(shares.square().sum()) + log_scatter
+
+
+def _merged(groups: Tensor, guide: Tensor, graph: NeighbourGraph, n_clusters: int) -> Iterator[Tensor]:
+    count = int(groups.max()) + 1
+    means, sizes = cluster_means(guide, groups, count)
+    distances = squared_distances(means, means).cpu().double()
+    # Far below any real tie: it only orders the merging of parts that no edge joins.
+    nearness = 1e-14 * sizes.cpu().outer(sizes.cpu()) / (distances / (distances.mean() + 1e-30) + 1e-3)
+    links = (graph.links(groups, count, graph.mutual_weights) + nearness).numpy()
+    for by_conductance in (False, True):
+        yield torch.from_numpy(merge_groups(links, n_clusters, by_conductance)).to(groups.device)[groups]
+
+
+def _regrouped(labels: Tensor, groups: Tensor, graph: NeighbourGraph, n_clusters: int) -> Tensor:
+    """Moving whole groups escapes the minima in which moves of single items are stuck."""
+    keys, cells, sizes = (groups * n_clusters + labels).unique(return_inverse=True, return_counts=True)
+    links = graph.links(cells, len(keys), graph.weights).double().numpy()
+    moved = move_groups(
+        links, sizes.cpu().numpy() / len(labels), (keys % n_clusters).cpu().numpy(), n_clusters
+    )
+    return graph.smooth(torch.from_numpy(moved).to(labels.device)[cells], n_clusters, rounds=3)
+
+
+def best_start(
+    u: Tensor, guide: Tensor, graph: NeighbourGraph, n_clusters: int, input_labels: Tensor
+) -> tuple[str, Tensor]:
+    """The cheapest candidate, and how it was found."""
+
+    def grouping(points: Tensor, per_cluster: float, spare: int) -> Tensor:
+        count = min(int(per_cluster * n_clusters) + spare, len(u) // 3)
+        return kmeans(points, max(n_clusters, count), iterations=12)
+
+    coarse, fine = grouping(u, 3, 20), grouping(u, 4, 100)
+    groupings = [grouping(u, 1.4, 2), grouping(u, 2, 2), coarse, fine, grouping(guide, 2, 60)]
+    spectral = graph.spectral_coordinates(n_clusters + (n_clusters + 1) // 2)
+    found = {
+        "k-means on u": [kmeans(u, n_clusters, starts=2) for _ in range(3)],
+        "spectral": [kmeans(normalize(part), n_clusters, 2) for part in (spectral[:, :n_clusters], spectral)],
+        "merged groups": [
+            labels for groups in groupings for labels in _merged(groups, guide, graph, n_clusters)
+        ],
+        "k-means on the input": [input_labels],
+    }
+    cost = PartitionCost(guide, graph, n_clusters)
+    candidates = [(name, graph.smooth(labels, n_clusters)) for name in found for labels in found[name]]
+    finalists = sorted(candidates, key=lambda candidate: cost(candidate[1]))[:4]
+    for name, labels in finalists.copy():
+        finalists.append(
+            (name, _regrouped(_regrouped(labels, coarse, graph, n_clusters), fine, graph, n_clusters))
+        )
+    return min(finalists, key=lambda candidate: cost(candidate[1]))

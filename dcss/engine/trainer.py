@@ -1,0 +1,166 @@
+"""The stages in order, each watched for divergence and collapse."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dcss.contracts import Source
+from dcss.engine import runtime
+from dcss.engine.geometry import cluster_means, covering_sample, distinct_rows, kmeans, nearest_centres
+from dcss.engine.graph import NeighbourGraph
+from dcss.engine.loop import Adam, Figures, Objective, Progress, train
+from dcss.engine.network import Network
+from dcss.engine.phases import Phase1, Phase2, Pretraining, Workspace
+from dcss.engine.start import best_start
+from dcss.errors import InputError
+from dcss.settings import Settings
+
+TITLES = {"pretrain": "Pretraining", "phase1": "Phase 1", "phase2": "Phase 2"}
+
+
+@dataclass
+class Record:
+    """What happened in training. `labels` has each stage's labels for the items in `rows`."""
+
+    rows: np.ndarray
+    labels: dict[str, np.ndarray] = field(default_factory=dict)
+    history: dict[str, list[Figures]] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    start: str = "k-means on u"
+
+
+def training_rows(guide: Tensor, n_clusters: int, settings: Settings) -> Tensor:
+    """Copies would be one another's only neighbours, so with a graph just one of them trains."""
+    distinct = distinct_rows(guide)
+    if len(distinct) < max(n_clusters, 2):
+        raise InputError(
+            f"Only {len(distinct):,} of the {len(guide):,} items are distinct, "
+            f"which is too few to form {n_clusters:,} clusters."
+        )
+    rows = distinct if settings.neighbours else torch.arange(len(guide), device=guide.device)
+    most = max(settings.max_train_items or len(rows), 20 * n_clusters)
+    return rows[covering_sample(guide[rows], most)] if len(rows) > most else rows
+
+
+def neighbour_count(size: int, n_clusters: int, most: int) -> int:
+    """A neighbourhood must be well smaller than a cluster."""
+    per_cluster = size // n_clusters
+    return min(most, size - 1, max(per_cluster // 3, min(5, per_cluster // 2), 1))
+
+
+def harm(labels: Tensor, reference: Tensor, n_clusters: int) -> tuple[int, float]:
+    """How many clusters are empty, and how far the rest mix the reference's beyond honest revision."""
+    table = (labels * n_clusters + reference).bincount(minlength=n_clusters**2).view(n_clusters, -1)
+    purity = int(table.amax(1).sum()) / len(labels)
+    return int((table.sum(1) == 0).sum()), max(0.0, 0.7 - purity)
+
+
+class Trainer:
+    def __init__(
+        self, network: Network, source: Source, guide: Tensor, settings: Settings, progress: Progress
+    ) -> None:
+        self.clock = time.perf_counter()
+        self.network, self.settings, self.progress = network, settings, progress
+        self.n_clusters = len(network.centres)
+        rows = training_rows(guide, self.n_clusters, settings)
+        self.guide = guide[rows]
+        self.record = Record(rows.cpu().numpy())
+        if len(rows) < len(guide):
+            self.record.notes.append(
+                f"Trained on {len(rows):,} distinct items, then assigned all {len(guide):,}."
+            )
+        count = neighbour_count(len(rows), self.n_clusters, settings.neighbours)
+        graph = NeighbourGraph(self.guide, count) if count else None
+        parameters = sum(parameter.numel() for parameter in network.parameters())
+        autocast = runtime.autocast(guide.device, settings.precision, parameters)
+        self.work = Workspace(network, source, rows, graph, settings, autocast)
+        self._finish("neighbours")
+
+    def fit(self) -> Record:
+        input_labels = kmeans(self.guide, self.n_clusters, starts=3)
+        self._finish("input", input_labels)
+        self.pretrain()
+        self.phase2(self.phase1(self.start(input_labels)))
+        return self.record
+
+    def pretrain(self) -> None:
+        settings = self.settings
+        rates = [(self.network.pair, settings.pretrain_lr)]
+        if not self._run(lambda: Pretraining(self.work), rates, settings.pretrain_epochs):
+            raise InputError("Pretraining diverged, also at lower rates. Lower pretrain_lr.")
+        self._finish("pretrain")
+
+    def start(self, input_labels: Tensor) -> Tensor:
+        u, graph = self.work.embed(), self.work.graph
+        if self.settings.start == "search" and graph:
+            self.record.start, labels = best_start(u, self.guide, graph, self.n_clusters, input_labels)
+        else:
+            labels = kmeans(u, self.n_clusters, starts=10)
+        self.network.centres.copy_(cluster_means(u, labels, self.n_clusters)[0])
+        self._finish("start", labels)
+        return labels
+
+    def phase1(self, labels: Tensor) -> Tensor:
+        def assign() -> Tensor:
+            return nearest_centres(self.work.embed(), self.network.centres)[1]
+
+        rates = [(self.network.pair, self.settings.phase1_lr)]
+        self._run(lambda: Phase1(self.work, labels), rates, self.settings.phase1_epochs, assign, labels)
+        found = assign()
+        self._finish("phase1", found)
+        return labels if self.work.graph else found
+
+    def phase2(self, labels: Tensor) -> None:
+        def assign() -> Tensor:
+            return torch.cat([q.argmax(1) for q in self.network.q_blocks(self.work.embed())])
+
+        settings, network = self.settings, self.network
+        rates = [(network.mnet, settings.phase2_lr), (network.pair, settings.phase2_encoder_lr)]
+        self._run(lambda: Phase2(self.work, labels), rates, settings.phase2_epochs, assign, labels)
+        self._finish("phase2", assign())
+
+    def _run(
+        self,
+        make_objective: Callable[[], Objective],
+        rates: Sequence[tuple[torch.nn.Module, float]],
+        epochs: int,
+        assign: Callable[[], Tensor] | None = None,
+        reference: Tensor | None = None,
+    ) -> bool:
+        """Train one stage. If it does harm, undo it and try lower rates. Returns whether it stands."""
+
+        def damage() -> tuple[int, float]:
+            if not self.settings.guard or assign is None or reference is None:
+                return 0, 0.0
+            return harm(assign(), reference, self.n_clusters)
+
+        before, damage_before = copy.deepcopy(self.network.state_dict()), damage()
+        for slowdown in (1, 10, 100):
+            objective = make_objective()
+            optimisers = [Adam(module.parameters(), lr / slowdown) for module, lr in rates]
+            history = train(objective, optimisers, epochs, self.settings.lr_schedule, self.progress)
+            self.record.history[objective.name] = history
+            diverged = not all(math.isfinite(figures["loss"]) for figures in history) or not all(
+                values.isfinite().all() for values in self.network.state_dict().values()
+            )
+            if not diverged and damage() <= damage_before:
+                return True
+            self.network.load_state_dict(before)
+            fault = "diverged" if diverged else "merged or emptied clusters"
+            rate = "" if slowdown == 1 else f" at 1/{slowdown} of the learning rate"
+            self.record.notes.append(f"{TITLES[objective.name]} {fault}{rate} and was undone.")
+        self.record.history[objective.name] = []
+        return False
+
+    def _finish(self, stage: str, labels: Tensor | None = None) -> None:
+        if labels is not None:
+            self.record.labels[stage] = labels.cpu().numpy()
+        now = time.perf_counter()
+        self.record.seconds[stage], self.clock = now - self.clock, now

@@ -1,0 +1,174 @@
+"""A fitted model, and the path from a user's data to one. The estimator and the commands both use it."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dcss import registry, settings
+from dcss.contracts import Dataset, EncoderPair, Features, Recipe, Request, Source, TensorSource
+from dcss.engine import runtime
+from dcss.engine.loop import Progress
+from dcss.engine.network import Network
+from dcss.engine.trainer import Record, Trainer
+from dcss.errors import InputError, unknown_name
+from dcss.settings import Checked, Settings
+
+
+@dataclass
+class Assignments:
+    ids: Sequence[str]
+    labels: np.ndarray
+    confidence: np.ndarray
+
+
+@dataclass
+class Model:
+    recipe: Recipe
+    request: Request
+    settings: Settings
+    features: Sequence[Features]
+    encoder: str
+    encoder_options: Checked
+    description: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        build = registry.get("encoder", self.encoder)
+        pair: EncoderPair = build(self.description, self.settings.latent_dim, self.encoder_options)
+        self.network = Network(pair, self.request.n_clusters, self.settings)
+
+    def read(self, data: Any) -> Dataset:
+        return self.recipe.read(data, self.features)
+
+    def embed(self, dataset: Dataset) -> Tensor:
+        items = dataset.items
+        for step in self.features:
+            items = step.transform(items)
+        u = self.network.embed(as_source(items).to(self.network.centres.device))
+        for row in (~u.square().sum(1).isfinite()).nonzero()[:1, 0].tolist():
+            raise InputError(
+                f"Item {dataset.ids[row]!r} has values far beyond those the model was fitted on."
+            )
+        return u
+
+    def assign(self, u: Tensor, ids: Sequence[str]) -> Assignments:
+        best = [q.max(1) for q in self.network.q_blocks(u)]
+        confidence, labels = (torch.cat(part).cpu().numpy() for part in zip(*best, strict=True))
+        return Assignments(ids, labels, confidence)
+
+
+@dataclass
+class Fit:
+    model: Model
+    u: Tensor
+    assignments: Assignments
+    record: Record
+
+
+def as_source(items: Any) -> Source:
+    return items if isinstance(items, Source) else TensorSource(torch.from_numpy(items))
+
+
+def infer_recipe(data: Any) -> str:
+    if not isinstance(data, str | os.PathLike):
+        return "vectors"
+    suited = [
+        name for name in registry.names("recipe") if registry.get("recipe", name).recognises(Path(data))
+    ]
+    if len(suited) != 1:
+        choices = ", ".join(suited or registry.names("recipe"))
+        raise InputError(f"Cannot tell what kind of data {data} holds. Name a recipe: {choices}.")
+    return suited[0]
+
+
+def encoder_options(encoder: str, values: Mapping[str, Any]) -> Checked:
+    options: type[Checked] = registry.get("encoder", encoder).Options
+    for key in values.keys() - options.names():
+        raise unknown_name("setting", f"encoder.{key}", [f"encoder.{name}" for name in options.names()])
+    return options(**values)
+
+
+class Job:
+    """A fit whose settings have been checked and whose data has been read."""
+
+    request: Request
+    recipe: Recipe
+    dataset: Dataset
+    seed: int
+    device: torch.device
+    training: dict[str, Any]
+    encoder_values: dict[str, Any]
+
+    def __init__(
+        self,
+        data: Any,
+        request: Request,
+        recipe: str | None,
+        chosen: Mapping[str, Any],
+        seed: int,
+        device: str,
+    ) -> None:
+        self.clock = time.perf_counter()
+        count = request.n_clusters
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise InputError(f"The number of clusters must be a whole number from 1 up, not {count!r}.")
+        if not 0 <= seed < 2**63:
+            raise InputError(f"The seed must be from 0 to 2^63 − 1, not {seed}.")
+        if isinstance(data, str | os.PathLike):
+            Path(data).stat()
+        self.request, self.seed, self.device = request, seed, runtime.choose_device(device)
+        recipe_class = registry.get("recipe", recipe or infer_recipe(data))
+        self.training, options, self.encoder_values = settings.divide(chosen, recipe_class.names())
+        settings.resolve({}, request.preset, self.training)
+        self.recipe = recipe_class(**options)
+        self.dataset = self.recipe.read(data)
+        if (size := len(self.dataset.ids)) < max(count, 2):
+            raise InputError(f"Too few items (n_samples={size}) to form {count:,} cluster(s).")
+
+    def run(self, progress: Progress = lambda *_: None) -> Fit:
+        with runtime.seeded(self.seed, self.device), torch.enable_grad():
+            model, source, guide, notes = self._prepare()
+            seconds = time.perf_counter() - self.clock
+            model.network.to(self.device).pair.calibrate(source)
+            record = Trainer(model.network, source, guide, model.settings, progress).fit()
+        record.notes[:0] = notes
+        record.seconds = {"features": seconds, **record.seconds}
+
+        u = model.network.embed(source)
+        sizes = np.bincount(model.assign(u, self.dataset.ids).labels, minlength=self.request.n_clusters)
+        order = np.argsort(-sizes, kind="stable")
+        model.network.renumber(order.tolist())
+        record.labels = {stage: order.argsort()[labels] for stage, labels in record.labels.items()}
+        if not sizes.all():
+            record.notes.append(f"Only {np.count_nonzero(sizes)} of the {len(sizes)} clusters have members.")
+        return Fit(model, u, model.assign(u, self.dataset.ids), record)
+
+    def _prepare(self) -> tuple[Model, Source, Tensor, list[str]]:
+        plan = self.recipe.plan(self.dataset, self.request)
+        resolved = settings.resolve(plan.settings, self.request.preset, self.training)
+        encoder = self.request.encoder or plan.encoder
+        suggested = plan.encoder_options if encoder == plan.encoder else {}
+        options = encoder_options(encoder, {**suggested, **self.encoder_values})
+        notes: list[str] = []
+
+        def fit_steps(steps: Sequence[Features]) -> Source:
+            items = self.dataset.items
+            for step in steps:
+                notes.extend(step.fit(items))
+                items = step.transform(items)
+            return as_source(items).to(self.device)
+
+        source = fit_steps(plan.features)
+        vectors = fit_steps(plan.guide) if plan.guide else source
+        if not isinstance(vectors, TensorSource):
+            raise TypeError("A plan whose source is not a TensorSource needs a guide.")
+        model = Model(
+            self.recipe, self.request, resolved, plan.features, encoder, options, source.description
+        )
+        return model, source, vectors.values.flatten(1).float(), notes

@@ -1,0 +1,109 @@
+"""Saved models: a JSON manifest and safetensors. docs/model-format.md describes them."""
+
+import hashlib
+import json
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from dcss import __version__, files, registry
+from dcss.contracts import Request
+from dcss.engine import runtime
+from dcss.errors import InputError
+from dcss.model import Model, encoder_options
+from dcss.settings import Settings
+
+FORMAT = 1
+MANIFEST, WEIGHTS = "manifest.json", "weights.safetensors"
+
+
+def _checksum(manifest: dict[str, Any], weights: bytes) -> str:
+    content = json.dumps({key: manifest[key] for key in manifest if key != "sha256"}, sort_keys=True)
+    return hashlib.sha256(content.encode() + weights).hexdigest()
+
+
+def serialise(model: Model) -> dict[str, bytes]:
+    """The files of a model's folder."""
+    tensors = {f"network.{key}": value.cpu() for key, value in model.network.state_dict().items()}
+    steps = []
+    for number, step in enumerate(model.features):
+        state = {field.name: getattr(step, field.name) for field in fields(step)}
+        for key in [key for key, value in state.items() if isinstance(value, np.ndarray)]:
+            tensors[f"features.{number}.{key}"] = torch.from_numpy(state.pop(key).copy())
+        steps.append({"name": registry.name_of("features", type(step)), "state": state})
+    weights = safetensors.torch.save({key: value.contiguous() for key, value in tensors.items()})
+    manifest = {"dcss": __version__, "format": FORMAT, **describe(model), "features": steps}
+    manifest = json.loads(files.json_bytes(manifest))
+    return {MANIFEST: files.json_bytes(manifest | {"sha256": _checksum(manifest, weights)}), WEIGHTS: weights}
+
+
+def describe(model: Model) -> dict[str, Any]:
+    return {
+        "request": asdict(model.request),
+        "recipe": {"name": registry.name_of("recipe", type(model.recipe)), "options": asdict(model.recipe)},
+        "encoder": {"name": model.encoder, "options": asdict(model.encoder_options)},
+        "source": model.description,
+        "settings": asdict(model.settings),
+    }
+
+
+def save(model: Model, folder: Path) -> None:
+    files.check_replaceable(folder, [MANIFEST, WEIGHTS], MANIFEST)
+    files.publish(folder, serialise(model))
+
+
+def load(folder: Path, device: str = "auto") -> Model:
+    """Open a model's folder, or the output folder that holds it."""
+    if (folder / "model" / MANIFEST).is_file() and not (folder / MANIFEST).exists():
+        folder = folder / "model"
+    manifest, weights = _verified(folder)
+    tensors = safetensors.torch.load(weights)
+
+    def under(prefix: str) -> dict[str, torch.Tensor]:
+        return {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}
+
+    try:
+        features = []
+        for number, step in enumerate(manifest["features"]):
+            arrays = {key: value.numpy() for key, value in under(f"features.{number}.").items()}
+            features.append(registry.get("features", step["name"])(**step["state"], **arrays))
+        recipe, encoder = manifest["recipe"], manifest["encoder"]
+        with runtime.seeded(0, torch.device("cpu")):
+            model = Model(
+                registry.get("recipe", recipe["name"])(**recipe["options"]),
+                Request(**manifest["request"]),
+                Settings(**manifest["settings"]),
+                features,
+                encoder["name"],
+                encoder_options(encoder["name"], encoder["options"]),
+                manifest["source"],
+            )
+        model.network.load_state_dict(under("network."))
+    except (InputError, KeyError, TypeError, RuntimeError) as error:
+        raise InputError(f"The model in {folder} does not fit this installation of dcss: {error}") from None
+    model.network.to(runtime.choose_device(device))
+    return model
+
+
+def _verified(folder: Path) -> tuple[dict[str, Any], bytes]:
+    for name in (MANIFEST, WEIGHTS):
+        if not (folder / name).is_file():
+            raise InputError(f"{folder} is not a whole dcss model: it has no {name}.")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        later = manifest["format"] > FORMAT
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{folder / MANIFEST} is damaged, or is not the manifest of a dcss model.") from None
+    if later:
+        raise InputError(
+            f"The model in {folder} has format {manifest['format']}, from a later dcss; "
+            f"this one reads up to format {FORMAT}. Upgrade dcss."
+        )
+    weights = (folder / WEIGHTS).read_bytes()
+    if manifest.get("sha256") != _checksum(manifest, weights):
+        raise InputError(f"The model in {folder} was truncated or edited: its checksum does not match.")
+    return manifest, weights

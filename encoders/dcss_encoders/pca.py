@@ -1,0 +1,59 @@
+"""Principal components, of dense or sparse rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from dcss.contracts import Features
+from dcss_encoders.matrices import is_sparse, row_blocks, sample_rows
+
+EXACT_WIDTH = 1024  # beyond this the covariance matrix costs more than a randomised SVD
+
+
+def leading_axes(rows: Any, mean: np.ndarray, count: int) -> np.ndarray:
+    """[columns, count]: the directions in which the rows vary most."""
+    if not is_sparse(rows):
+        centred = torch.from_numpy((rows - mean).astype(np.float32))
+        if rows.shape[1] <= EXACT_WIDTH:
+            return torch.linalg.eigh((centred.T @ centred).double()).eigenvectors.flip(1)[:, :count].numpy()
+        return torch.svd_lowrank(centred, min(count + 10, *rows.shape), niter=3)[2][:, :count].numpy()
+    sketch = torch.randn(rows.shape[1], min(count + 10, *rows.shape)).numpy()
+    for _ in range(4):
+        scores = np.linalg.qr(rows @ sketch - mean @ sketch).Q
+        sketch = rows.T @ scores - np.outer(mean, scores.sum(0))
+    return np.linalg.svd(sketch, full_matrices=False).U[:, :count]
+
+
+@dataclass
+class Pca(Features):
+    """Keeps the leading principal components, optionally with every row brought to length 1."""
+
+    components: int = 128
+    unit_length: bool = False
+    mean: np.ndarray | None = None
+    axes: np.ndarray | None = None
+
+    def fit(self, items: Any) -> list[str]:
+        rows = sample_rows(items, 50_000)
+        mean = np.asarray(rows.mean(0, dtype=np.float64)).ravel()
+        reduces = items.shape[1] > self.components
+        self.mean = mean
+        self.axes = leading_axes(rows, mean, self.components).astype(np.float32) if reduces else None
+        return []
+
+    def transform(self, items: Any) -> np.ndarray:
+        return np.concatenate([self._project(block) for block in row_blocks(items)])
+
+    def _project(self, block: Any) -> np.ndarray:
+        # In float64, so that equal rows stay equal wherever they stand in a block.
+        if self.axes is None:
+            scores = (block.toarray() if is_sparse(block) else block) - self.mean
+        elif is_sparse(block):
+            scores = block.astype(np.float64) @ self.axes - self.mean @ self.axes
+        else:
+            scores = (torch.from_numpy(block - self.mean) @ torch.tensor(self.axes).double()).numpy()
+        if self.unit_length:
+            scores /= np.linalg.norm(scores, axis=1, keepdims=True).clip(1e-30)
+        return scores.astype(np.float32)

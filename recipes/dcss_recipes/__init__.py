@@ -1,0 +1,7 @@
+"""One recipe per domain."""
+
+PLUGINS = {
+    "recipe": {
+        "vectors": "dcss_recipes.vectors:Vectors",
+    },
+}

@@ -1,0 +1,74 @@
+"""Embeddings and numeric tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from dcss.contracts import Dataset, Features, Plan, Recipe, Request
+from dcss.errors import unknown_name
+from dcss_datasets import arrays
+from dcss_datasets.vectors import Columns, Matrix, VectorOptions, read_vectors
+from dcss_encoders.matrices import is_sparse, sample_rows
+from dcss_encoders.pca import Pca
+from dcss_encoders.scaling import WIDE, Scale
+
+
+def is_embedding(values: Any) -> bool:
+    """Wide rows of about one length, whose direction is what carries the meaning."""
+    if values.shape[1] < WIDE:
+        return False
+    if is_sparse(values):
+        return True
+    rows = np.nan_to_num(sample_rows(values, 2000).astype(np.float64))
+    lengths, distances = np.linalg.norm(rows, axis=1), np.linalg.norm(rows - rows.mean(0), axis=1)
+    return bool(lengths.std() < 0.1 * lengths.mean() and distances.std() < 0.15 * distances.mean())
+
+
+@dataclass(frozen=True)
+class Vectors(VectorOptions, Recipe):
+    """Embeddings and numeric tables: .npy, .npz, CSV, Excel, Parquet, DataFrames, sparse matrices."""
+
+    scale: Literal["auto", "standard", "keep"] = "auto"
+    metric: Literal["auto", "euclidean", "cosine"] = "auto"
+    components: int = 128
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require(self.components > 0, "components", "above 0")
+
+    @staticmethod
+    def recognises(path: Path) -> bool:
+        if path.suffix.lower() in arrays.SUFFIXES:
+            return arrays.read_array(path).ndim <= 2
+        from dcss_datasets import tables
+
+        return tables.suffix_of(path) in tables.SUFFIXES
+
+    def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
+        return read_vectors(data, self, next((step for step in fitted if isinstance(step, Columns)), None))
+
+    def plan(self, dataset: Dataset, request: Request) -> Plan:
+        if request.features not in (None, "pca"):
+            raise unknown_name("features for vectors:", request.features, ["pca"])
+        cosine = is_embedding(dataset.items.values) if self.metric == "auto" else self.metric == "cosine"
+        features = [Columns(), Scale(self.scale), Pca(self.components, unit_length=cosine)]
+        return Plan(features, "dense")
+
+    def describe(self, dataset: Dataset, labels: np.ndarray, n_clusters: int) -> list[str]:
+        """The named columns in which each cluster departs most from the whole."""
+        matrix: Matrix = dataset.items
+        if matrix.names != matrix.column_names():
+            return super().describe(dataset, labels, n_clusters)
+        values = np.ma.masked_invalid(matrix.values)
+        overall, spread = values.mean(0), values.std(0)
+        lines = []
+        for cluster in range(n_clusters):
+            means = values[labels == cluster].mean(0)
+            shifts = ((means - overall) / spread).filled(0)
+            top = [column for column in np.argsort(-abs(shifts))[:3] if abs(shifts[column]) > 0.3]
+            words = (f"{'high' if shifts[c] > 0 else 'low'} {matrix.names[c]} ({means[c]:.4g})" for c in top)
+            lines.append(", ".join(words))
+        return lines
