@@ -46,11 +46,14 @@ class Model:
     def read(self, data: Any) -> Dataset:
         return self.recipe.read(data, self.features)
 
-    def embed(self, dataset: Dataset) -> Tensor:
+    def source(self, dataset: Dataset) -> Source:
         items = dataset.items
         for step in self.features:
             items = step.transform(items)
-        u = self.network.embed(as_source(items).to(self.network.centres.device))
+        return as_source(items).to(self.network.centres.device)
+
+    def embed(self, dataset: Dataset) -> Tensor:
+        u = self.network.embed(self.source(dataset))
         for row in (~u.square().sum(1).isfinite()).nonzero()[:1, 0].tolist():
             raise InputError(
                 f"Item {dataset.ids[row]!r} has values far beyond those the model was fitted on."

@@ -56,15 +56,15 @@ class Settings(Checked):
 
     alpha: float = 0.1
     m: float = 1.5
-    t1: int = 2
-    t2: int = 5
+    t1: int = 1
+    t2: int = 2
     zeta: float = 0.8
     gamma: float = 0.2
 
     batch_size: int = 256
     epoch_batches: int | Literal["auto", "all"] = "auto"
     pretrain_epochs: int = 25
-    phase1_epochs: int = 8
+    phase1_epochs: int = 4
     phase2_epochs: int = 12
     pretrain_lr: float = 3e-3
     phase1_lr: float = 2e-3

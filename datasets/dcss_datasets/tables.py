@@ -2,10 +2,11 @@
 
 import csv
 import io
+import json
 import re
 import zipfile
 from collections import Counter
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +33,8 @@ def read_table(path: Path, encoding: str = "utf-8", header: bool | None = None) 
         if suffix == ".parquet":
             table = pd.read_parquet(path)
         elif suffix == ".jsonl":
-            lines = io.StringIO(read_text(path, encoding))
-            table = pd.read_json(lines, lines=True, dtype=False, convert_dates=False, precise_float=True)
+            lines = read_text(path, encoding).split("\n")
+            table = pd.DataFrame([json.loads(line) for line in lines if line.strip()], dtype=object)
         elif suffix == ".xlsx":
             table = _first_filled_sheet(path)
             table = _named(table.iloc[_preamble(table.head(PEEK).to_numpy().tolist()) :], header)
@@ -64,7 +65,7 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
 
 def _first_filled_sheet(path: Path) -> pd.DataFrame:
     with pd.ExcelFile(path, engine="openpyxl") as book:
-        sheets = (book.parse(name, header=None, dtype=str, na_filter=False) for name in book.sheet_names)
+        sheets = (pd.read_excel(book, name, header=None, dtype=str, na_filter=False) for name in book.sheet_names)
         sheet = next((sheet for sheet in sheets if not sheet.empty), pd.DataFrame())
     return sheet.fillna("")
 
@@ -141,7 +142,7 @@ def _split(text: str) -> pd.DataFrame:
             ).to_pandas()
         except pa.ArrowInvalid:
             pass  # Arrow takes only rows of one length.
-    return pd.DataFrame(list(_rows(body, separator)), dtype="str").fillna("")
+    return pd.DataFrame(dict(enumerate(zip_longest(*_rows(body, separator), fillvalue=""))), dtype="str")
 
 
 def _is_header(table: pd.DataFrame) -> bool:
@@ -169,7 +170,8 @@ def _named(table: pd.DataFrame, header: bool | None) -> pd.DataFrame:
     """Drop empty rows and columns, and name the columns."""
     if table.empty:
         return table
-    filled = pd.DataFrame({name: column.str.strip() != "" for name, column in table.items()})
+    # Dashes and the like are rules between rows, or stand for nothing.
+    filled = pd.DataFrame({name: column.str.strip(" \t\u00a0-=`") != "" for name, column in table.items()})
     table = table.loc[filled.any(axis=1), filled.any(axis=0)]
     if not (_is_header(table) if header is None else header):
         return table.set_axis(range(table.shape[1]), axis=1).reset_index(drop=True)

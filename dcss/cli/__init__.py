@@ -1,5 +1,6 @@
 """The command line. Commands import their libraries when they run, so that help is instant."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -122,6 +123,8 @@ def demo(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="dcss")
     except InputError as error:

@@ -31,7 +31,9 @@ class Network(nn.Module):
         return log_memberships(u, self.centres, self.m)
 
     def log_q(self, u: Tensor) -> Tensor:
-        logits = self.mnet(u)
+        # u has no fixed scale, and a large one would saturate the softmax before it has learned anything.
+        middle = self.centres.mean(0)
+        logits = self.mnet((u - middle) / ((self.centres - middle).square().mean() + 1e-6).sqrt())
         return (logits + self.log_p(u) if self.corrects_p else logits).log_softmax(1)
 
     @torch.no_grad()

@@ -1,0 +1,87 @@
+"""What everything in the registry must do. A new entry needs an example here."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from helpers import QUICK, accuracy
+from sklearn.datasets import make_blobs
+
+import dcss
+from dcss import registry
+from dcss.contracts import ERROR_SCALE, Request
+from dcss.model import Job
+
+
+def vectors():
+    return make_blobs(90, n_features=150, centers=3, cluster_std=2, random_state=0)
+
+
+EXAMPLES = {"vectors": vectors}
+# Each case is a recipe and the choices that lead it through particular registered parts.
+CASES = [("vectors", {})]
+
+
+@pytest.fixture(scope="module", params=CASES, ids=lambda case: "-".join([case[0], *case[1].values()]))
+def fitted(request):
+    recipe, choices = request.param
+    items, truth = EXAMPLES[recipe]()
+    return dcss.DCSS(3, recipe=recipe, settings=QUICK, **choices).fit(items), items, truth
+
+
+def test_the_cases_cover_the_registry():
+    used = {"recipe": set(), "encoder": set(), "features": set()}
+    for recipe, choices in CASES:
+        job = Job(EXAMPLES[recipe]()[0], Request(3, **choices), recipe, {}, 0, "cpu")
+        plan = job.recipe.plan(job.dataset, job.request)
+        used["recipe"].add(recipe)
+        used["encoder"].add(job.request.encoder or plan.encoder)
+        used["features"] |= {registry.name_of("features", type(s)) for s in [*plan.features, *plan.guide]}
+    assert used == {kind: set(registry.names(kind)) for kind in used}
+
+
+def test_clusters_are_found_and_predict_agrees(fitted):
+    model, items, truth = fitted
+    assert accuracy(truth, model.labels_) > 95
+    np.testing.assert_array_equal(model.predict(items), model.labels_)
+
+
+def test_a_result_does_not_depend_on_the_batch(fitted):
+    model, items, _ = fitted
+    for part in (slice(0, 1), slice(7, 20)):
+        np.testing.assert_allclose(model.transform(items[part]), model.embedding_[part], atol=1e-3)
+
+
+def test_save_then_load_is_the_identity(fitted, tmp_path):
+    model, items, _ = fitted
+    model.save(tmp_path / "model")
+    state = torch.get_rng_state()
+    loaded = dcss.load(tmp_path / "model")
+    assert torch.equal(state, torch.get_rng_state())
+    np.testing.assert_array_equal(loaded.predict_proba(items), model.predict_proba(items))
+    loaded.save(tmp_path / "again")
+    assert (tmp_path / "again/manifest.json").read_text() == (tmp_path / "model/manifest.json").read_text()
+
+
+def test_the_pair_gives_an_error_per_item_on_the_common_scale(fitted):
+    model, items = fitted[0].model_, fitted[1]
+    source = model.source(model.read(items))
+    assert json.loads(json.dumps(source.description)) == source.description
+    batch = source.take(torch.arange(20, device=model.network.centres.device))
+    u, error = model.network.pair.eval()(batch)
+    torch.testing.assert_close(u, model.network.pair.encode(batch))
+    assert u.shape == (20, model.settings.latent_dim)
+    assert error.shape == (20,) and error.std() > 0
+    assert 0 < error.mean() < 1.5 * ERROR_SCALE
+
+
+@pytest.mark.parametrize("name", registry.names("sample"))
+def test_samples(name):
+    recipe, items, labels = registry.get("sample", name)()
+    assert len(registry.get("recipe", recipe)().read(items).ids) == len(labels)
+
+
+def test_an_unknown_name_lists_the_valid_ones():
+    with pytest.raises(dcss.InputError, match=r"Did you mean 'dense'\? Choose from: .*dense"):
+        registry.get("encoder", "dens")

@@ -1,0 +1,53 @@
+"""Device placement and precision. The meta device stands in for a GPU where there is none."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import QUICK, accuracy
+
+import dcss
+from dcss.contracts import TensorSource
+from dcss.engine import runtime
+from dcss.engine.graph import NeighbourGraph
+from dcss.engine.network import Network
+from dcss.engine.phases import Phase1, Phase2, Pretraining, Workspace
+from dcss.settings import resolve
+from dcss_encoders.dense import DenseOptions, DensePair
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.parametrize("stage", [Pretraining, Phase1, Phase2])
+def test_a_step_stays_on_the_device_and_reads_nothing_back(preset, stage):
+    # Meta tensors have no values, so any wait on the host fails, as does any mixing with CPU tensors.
+    meta, settings, points = torch.device("meta"), resolve({}, preset, {}), torch.rand(40, 5)
+    source = TensorSource(points).to(meta)
+    network = Network(DensePair(source.description, settings.latent_dim, DenseOptions()), 3, settings).to(meta)
+    graph = NeighbourGraph(points, 4) if settings.neighbours else None
+    if graph:
+        graph.neighbours = graph.neighbours.to(meta)
+    rows = torch.arange(40, device=meta)
+    work = Workspace(network, source, rows, graph, settings, torch.autocast("cpu", enabled=False))
+    objective = stage(work) if stage is Pretraining else stage(work, rows % 3)
+    for loss, parts in objective.losses(rows[:16]):
+        loss.backward()
+        assert all(value.is_meta for value in [loss, *parts.values()])
+    assert network.pair.encoder[0].weight.grad.is_meta
+
+
+def test_bfloat16_training(blobs):
+    model = dcss.DCSS(3, settings=QUICK | {"precision": "bfloat16"}).fit(blobs[0])
+    assert accuracy(blobs[1], model.labels_) == 100
+
+
+@pytest.mark.parametrize("name", ["gpu", "cuda:x", "cuda:99", "mps:9"])
+def test_a_missing_device_is_named(name):
+    with pytest.raises(dcss.InputError, match=name):
+        runtime.choose_device(name)
+
+
+@pytest.mark.skipif(runtime.choose_device().type == "cpu", reason="needs a GPU")
+def test_a_model_fitted_on_a_gpu_predicts_on_a_cpu(blobs, tmp_path):
+    model = dcss.DCSS(3).fit(blobs[0])
+    model.save(tmp_path)
+    assert accuracy(blobs[1], model.labels_) == 100
+    np.testing.assert_array_equal(dcss.load(tmp_path, device="cpu").predict(blobs[0]), model.labels_)
