@@ -30,7 +30,9 @@ def run(method: str, recipe: str, data: Path, count: int, seed: int) -> tuple[fl
             words = [Path(__file__).with_name("peers.py"), recipe, method, data, count, seed, result]
         environment = os.environ | {"DCSS_CACHE": f"{scratch}/cache"}
         start = time.perf_counter()
-        done = subprocess.run([sys.executable, *map(str, words)], env=environment, capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, *map(str, words)], env=environment, capture_output=True, text=True
+        )
         seconds = time.perf_counter() - start
         if done.returncode:
             sys.exit(f"{method} failed:\n{done.stderr}")

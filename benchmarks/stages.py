@@ -27,7 +27,9 @@ def main() -> None:
     args = parser.parse_args()
     choices = {"recipe": args.recipe, "encoder": args.encoder, "preset": args.preset}
 
-    print("| set | k-means on the input | first centres | phase 1 | phase 2 | gain |\n|---|---|---|---|---|---|")
+    print(
+        "| set | k-means on the input | first centres | phase 1 | phase 2 | gain |\n|---|---|---|---|---|---|"
+    )
     for path in args.data:
         name = path.name.partition(".")[0]
         labels = pd.read_csv(path.with_name(f"{name}.labels.csv"), dtype=str, keep_default_na=False)
@@ -37,7 +39,9 @@ def main() -> None:
             settings = from_file_and_flags(None, args.set)
             model = DCSS(truth.nunique(), settings=settings, random_state=seed, **choices).fit(path)
             trained = truth[model.ids_[model.training_rows_]]
-            runs.append({stage: scores(trained, found)[args.metric] for stage, found in model.stage_labels_.items()})
+            runs.append(
+                {stage: scores(trained, found)[args.metric] for stage, found in model.stage_labels_.items()}
+            )
         means = pd.DataFrame(runs).mean()
         figures = " | ".join(f"{value:.1f}" for value in means)
         print(f"| {name} | {figures} | {means['phase2'] - means['start']:+.1f} |", flush=True)

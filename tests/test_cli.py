@@ -99,7 +99,9 @@ def test_bad_input_gets_one_line_and_status_2(dcss_command, tmp_path, words, mes
 
 def test_list(dcss_command):
     out = dcss_command("list").out
-    assert all(f"  {name} " in out for kind in ("recipe", "encoder", "features") for name in registry.names(kind))
+    assert all(
+        f"  {name} " in out for kind in ("recipe", "encoder", "features") for name in registry.names(kind)
+    )
 
 
 def test_demo(dcss_command):

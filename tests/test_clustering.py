@@ -111,7 +111,9 @@ def test_missing_cells_are_filled_and_counted(blobs):
 
 def test_sparse_counts(rng):
     truth = np.repeat(np.arange(3), 80)
-    words = np.c_[truth[:, None] * 100 + rng.integers(40, size=(240, 12)), rng.integers(50_000, size=(240, 8))]
+    words = np.c_[
+        truth[:, None] * 100 + rng.integers(40, size=(240, 12)), rng.integers(50_000, size=(240, 8))
+    ]
     counts = sparse.coo_array((np.ones(words.size), (np.arange(240).repeat(20), words.ravel())))
     assert accuracy(truth, DCSS(3).fit_predict(counts)) == 100
 
@@ -137,7 +139,10 @@ def test_no_pair_passes_a_threshold(blobs, adapt):
     ("harmful", "note"),
     [
         ({"phase1_lr": 1e30}, "Phase 1 diverged and was undone."),
-        ({"phase2_lr": 30.0, "phase2_encoder_lr": 30.0}, "Phase 2 merged or emptied clusters and was undone."),
+        (
+            {"phase2_lr": 30.0, "phase2_encoder_lr": 30.0},
+            "Phase 2 merged or emptied clusters and was undone.",
+        ),
     ],
 )
 def test_a_harmful_phase_is_undone(blobs, harmful, note):

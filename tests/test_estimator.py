@@ -9,7 +9,9 @@ from dcss import DCSS, InputError
 
 
 NOT_A_CLASSIFIER = "The check takes anything with predict_proba for a classifier."
-EXCEPTIONS = dict.fromkeys(["check_estimator_sparse_array", "check_estimator_sparse_matrix"], NOT_A_CLASSIFIER)
+EXCEPTIONS = dict.fromkeys(
+    ["check_estimator_sparse_array", "check_estimator_sparse_matrix"], NOT_A_CLASSIFIER
+)
 
 
 @parametrize_with_checks([DCSS(3, settings=QUICK)], expected_failed_checks=lambda _: EXCEPTIONS)

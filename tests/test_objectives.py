@@ -18,7 +18,9 @@ Q = torch.tensor([[1.0, 0.0], [0.9, 0.1], [0.1, 0.9], [0.5, 0.5]])
 @pytest.mark.parametrize(("m", "expected"), [(2.0, [4 / 5, 1 / 5]), (1.5, [16 / 17, 1 / 17])])
 def test_memberships(m, expected):
     # The squared distances are 1 and 4.
-    assert_close(objectives.log_memberships(torch.tensor([[1.0]]), CENTRES, m).exp()[0], torch.tensor(expected))
+    assert_close(
+        objectives.log_memberships(torch.tensor([[1.0]]), CENTRES, m).exp()[0], torch.tensor(expected)
+    )
 
 
 def test_a_point_on_a_centre_belongs_to_it_and_has_a_finite_gradient():

@@ -11,6 +11,7 @@ from dcss.engine import geometry, runtime
 from dcss.engine.graph import NeighbourGraph
 from dcss.engine.groups import merge_groups, move_groups
 from dcss.engine.phases import Targets
+from dcss.engine.start import Cost, cheapest
 
 LINE = torch.tensor([[0.0], [1.0], [2.5], [10.0], [11.0], [12.5]])
 # Two tight pairs of groups, with one weak tie between them.
@@ -67,3 +68,10 @@ def test_merging_follows_the_ties(by_conductance):
 
 def test_a_misplaced_group_is_moved():
     assert move_groups(LINKS, np.full(4, 0.25), np.array([0, 1, 1, 1]), 2).tolist() == [0, 0, 1, 1]
+
+
+def test_a_far_cleaner_cut_wins_a_near_tie_unless_it_is_less_compact():
+    even = Cost(cut=-2.0, unevenness=-2.0, scatter=-1.5)
+    assert cheapest([even, Cost(cut=-3.0, unevenness=-0.9, scatter=-1.5)]) == 1
+    assert cheapest([even, Cost(cut=-3.0, unevenness=-1.4, scatter=-1.0)]) == 0
+    assert cheapest([even, Cost(cut=-2.2, unevenness=-1.7, scatter=-1.5)]) == 0

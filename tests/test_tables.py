@@ -81,7 +81,9 @@ def test_tables_without_names(read, text):
 
 
 def test_only_measurements_are_used(read):
-    rows = [f"{n + 100},{n % 3},0{n}15,2024-01-{n + 10},202401{n + 10},a b,{n % 2},{n * n},yes" for n in range(12)]
+    rows = [
+        f"{n + 100},{n % 3},0{n}15,2024-01-{n + 10},202401{n + 10},a b,{n % 2},{n * n},yes" for n in range(12)
+    ]
     dataset = read("\n".join(["row,storeID,postal,seen,day,remark,label,sales,open", *rows]))
     assert dataset.items.names == ["sales"]
     assert dataset.ids[:2] == ["100", "101"]

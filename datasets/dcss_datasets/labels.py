@@ -23,7 +23,12 @@ def read_labels(path: Path, column: str | None = None, encoding: str = "utf-8") 
         raise InputError(f"{path} has ids but no column of labels.")
     if len(chosen) > 1:
         raise InputError(f"{path} has the columns {listing(table.columns)}. Name the labels with --column.")
-    labels = cells.as_text(table[chosen[0]]).str.normalize("NFKC").str.strip().set_axis(identity.ids_of(table, id_column))
+    labels = (
+        cells.as_text(table[chosen[0]])
+        .str.normalize("NFKC")
+        .str.strip()
+        .set_axis(identity.ids_of(table, id_column))
+    )
     labels = labels[labels != ""]
     labels = labels[~labels.rename("label").reset_index().duplicated().to_numpy()]
     if not labels.index.is_unique:

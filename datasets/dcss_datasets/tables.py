@@ -65,7 +65,9 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
 
 def _first_filled_sheet(path: Path) -> pd.DataFrame:
     with pd.ExcelFile(path, engine="openpyxl") as book:
-        sheets = (pd.read_excel(book, name, header=None, dtype=str, na_filter=False) for name in book.sheet_names)
+        sheets = (
+            pd.read_excel(book, name, header=None, dtype=str, na_filter=False) for name in book.sheet_names
+        )
         sheet = next((sheet for sheet in sheets if not sheet.empty), pd.DataFrame())
     return sheet.fillna("")
 

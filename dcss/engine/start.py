@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,12 +13,32 @@ from dcss.engine.graph import NeighbourGraph
 from dcss.engine.groups import merge_groups, move_groups
 
 
-class PartitionCost:
-    """Lower is better: few cut edges, no needless inequality of sizes, and well-parted means.
+class Cost(NamedTuple):
+    """The logarithms of three factors, each the lower the better.
 
-    The three factors are multiplied. A clean cut therefore wins however unequal or bent its
-    clusters are, while among cuts that all cross many edges the even and compact one wins.
+    Since they multiply, a clean cut wins however unequal or bent its clusters are, while among
+    cuts that all cross many edges the even and compact one wins.
     """
+
+    cut: float
+    unevenness: float
+    scatter: float
+
+
+def cheapest(costs: list[Cost]) -> int:
+    """The lowest total, unless a close rival cuts far fewer edges and loses only by its unequal sizes."""
+    best = min(costs, key=sum)
+
+    def total(number: int) -> float:
+        cost = costs[number]
+        finds_a_gap = cost.cut < best.cut + math.log(0.6) and cost.scatter < best.scatter + 0.15
+        return sum(cost) - 0.3 * finds_a_gap
+
+    return min(range(len(costs)), key=total)
+
+
+class Appraiser:
+    """Gives the cost of a partition."""
 
     def __init__(self, guide: Tensor, graph: NeighbourGraph, n_clusters: int) -> None:
         self.graph, self.n_clusters = graph, n_clusters
@@ -26,7 +47,7 @@ class PartitionCost:
         variances, axes = variances[-32:], axes[:, -32:]
         self.whitened = centred @ (axes / (variances + 1e-5 * variances[-1]).sqrt()).float().to(guide.device)
 
-    def __call__(self, labels: Tensor) -> float:
+    def __call__(self, labels: Tensor) -> Cost:
         means, sizes = cluster_means(self.whitened, labels, self.n_clusters)
         shares = sizes / len(labels)
         explained = torch.linalg.eigvalsh(((means.T * shares) @ means).cpu())
@@ -34,7 +55,7 @@ class PartitionCost:
         log_scatter = float((1 - explained).clamp_min(1e-4).log().sum()) / directions
         # A clean cut around little more than one neighbourhood, such as near-copies, is weak evidence.
         doubt = 0.02 * min(1, self.graph.neighbours.shape[1] / int(sizes.min())) ** 2
-        return math.log(self.graph.cut(labels) + doubt) + 2 * math.log(shares.square().sum()) + log_scatter
+        return Cost(math.log(self.graph.cut(labels) + doubt), 2 * math.log(shares.square().sum()), log_scatter)
 
 
 def _merged(groups: Tensor, guide: Tensor, graph: NeighbourGraph, n_clusters: int) -> Iterator[Tensor]:
@@ -78,11 +99,13 @@ def best_start(
         ],
         "k-means on the input": [input_labels],
     }
-    cost = PartitionCost(guide, graph, n_clusters)
+    appraise = Appraiser(guide, graph, n_clusters)
     candidates = [(name, graph.smooth(labels, n_clusters)) for name in found for labels in found[name]]
-    finalists = sorted(candidates, key=lambda candidate: cost(candidate[1]))[:4]
-    for name, labels in finalists.copy():
-        finalists.append(
-            (name, _regrouped(_regrouped(labels, coarse, graph, n_clusters), fine, graph, n_clusters))
-        )
-    return min(finalists, key=lambda candidate: cost(candidate[1]))
+    costs = [appraise(labels) for _, labels in candidates]
+    for number in sorted(range(len(costs)), key=lambda number: sum(costs[number]))[:4]:
+        name, labels = candidates[number]
+        for groups in (coarse, fine):
+            labels = _regrouped(labels, groups, graph, n_clusters)
+        candidates.append((name, labels))
+        costs.append(appraise(labels))
+    return candidates[cheapest(costs)]
