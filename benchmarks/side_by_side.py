@@ -15,9 +15,9 @@ import time
 from pathlib import Path
 
 import pandas as pd
-from peers import PEERS
 
 from dcss.scoring import scores
+from peers import PEERS
 
 
 def run(method: str, recipe: str, data: Path, count: int, seed: int) -> tuple[float, pd.Series]:

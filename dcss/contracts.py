@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dcss.engine.loop import Progress, no_progress
+from dcss.errors import listing
+from dcss.files import Content
 from dcss.settings import Checked
 
 # Errors are scaled so that always answering with the mean item costs this much. It is about
@@ -25,6 +27,22 @@ class Dataset:
     ids: Sequence[str]
     summary: str
     notes: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # files that are no items, each with the reason
+
+    def remarks(self) -> list[str]:
+        skipped = (
+            [f"Skipped {len(self.skipped):,} file(s): {listing(self.skipped, 5)}."] if self.skipped else []
+        )
+        return self.notes + skipped
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where and how features are computed."""
+
+    device: torch.device
+    precision: str = "auto"
+    progress: Progress = no_progress
 
 
 class Source(ABC):
@@ -83,15 +101,17 @@ class Features(ABC):
     """One step from items towards a source.
 
     Its dataclass fields are what a model saves of it, so each is a JSON value or a numpy array.
-    The last step gives a Source or a float32 array.
+    The last step gives a Source or an array of floats.
     """
 
-    def fit(self, items: Any) -> list[str]:
+    extracts: ClassVar[bool] = False  # whether `--features` can name it, and `dcss embed` writes its output
+
+    def fit(self, items: Any, context: Context) -> list[str]:
         """Learn from the items, and return what the user should know of it."""
         return []
 
     @abstractmethod
-    def transform(self, items: Any) -> Any: ...
+    def transform(self, items: Any, context: Context) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -121,10 +141,12 @@ class Request:
 class Recipe(Checked, ABC):
     """How one domain is read, prepared and described. Its fields are its settings."""
 
+    exports: ClassVar[tuple[str, ...]] = ()
+
     @staticmethod
     @abstractmethod
-    def recognises(path: Path) -> bool:
-        """Whether this recipe suits the file when the user names none."""
+    def recognises(data: Any) -> bool:
+        """Whether this recipe suits a Path or a Python object, when the user names no recipe."""
 
     @abstractmethod
     def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
@@ -133,6 +155,10 @@ class Recipe(Checked, ABC):
     @abstractmethod
     def plan(self, dataset: Dataset, request: Request) -> Plan: ...
 
-    def describe(self, dataset: Dataset, labels: np.ndarray, n_clusters: int) -> list[str]:
-        """A line for each cluster, in the domain's terms."""
-        return [""] * n_clusters
+    def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> list[str]:
+        """A line for each cluster, in the domain's terms. `typical` has each one's most central items."""
+        return ["typical: " + ", ".join(dataset.ids[row] for row in rows) if rows else "" for rows in typical]
+
+    def export(self, kind: str, dataset: Dataset, labels: np.ndarray) -> Mapping[str, Content]:
+        """The files of one of `exports`, by their paths within the output folder."""
+        raise NotImplementedError

@@ -1,6 +1,7 @@
 """DCSS as a scikit-learn estimator."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import asdict
 from numbers import Integral
@@ -70,7 +71,7 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
         self.embedding_ = fit.u.cpu().numpy()
         self.training_rows_, self.stage_labels_ = fit.record.rows, fit.record.labels
         self.history_ = fit.record.history
-        self.notes_ = job.dataset.notes + fit.record.notes
+        self.notes_ = job.dataset.remarks() + fit.record.notes
         return self
 
     def fit_transform(self, X: Any, y: None = None) -> np.ndarray:
@@ -97,7 +98,10 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
 
     def _embed(self, X: Any) -> torch.Tensor:
         check_is_fitted(self)
-        return self.model_.embed(self.model_.read(X))
+        dataset = self.model_.read(X)
+        if dataset.skipped:
+            warnings.warn(dataset.remarks()[-1], stacklevel=3)
+        return self.model_.embed(dataset)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.RandomState):

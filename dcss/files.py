@@ -4,14 +4,15 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from dcss.errors import InputError
 
 PARTIAL = ".dcss-partial-"
+Content = bytes | Callable[[], bytes] | Path  # a Path is the target of a link
 
 
 def json_bytes(document: Mapping[str, Any]) -> bytes:
@@ -52,15 +53,32 @@ def _staging(parent: Path) -> Iterator[Path]:
         shutil.rmtree(staging, ignore_errors=True)
 
 
-def _write(path: Path, content: bytes) -> None:
+def _write(path: Path, content: Content) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+    if isinstance(content, Path):
+        path.symlink_to(content)
+    elif callable(content):
+        path.write_bytes(content())
+    else:
+        with path.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
 
 
-def publish(folder: Path, contents: Mapping[str, bytes]) -> None:
+def check_file(path: Path, force: bool) -> None:
+    if path.exists() and (path.is_dir() or (path.stat().st_size and not force)):
+        raise InputError(f"{path} already exists. Choose another file with -o, or add --force.")
+
+
+def publish_file(path: Path, content: bytes) -> None:
+    if path.exists() and not path.is_file():
+        path.write_bytes(content)  # a pipe or a device cannot be replaced
+    else:
+        publish(path.resolve().parent, {path.resolve().name: content})
+
+
+def publish(folder: Path, contents: Mapping[str, Content], outdated: Iterable[str] = ()) -> None:
     """Write all the files aside, then move them into the folder. The last is the sign of a whole result."""
     fresh = not folder.exists()
     with _staging(folder.parent if fresh else folder) as staging:
@@ -69,9 +87,13 @@ def publish(folder: Path, contents: Mapping[str, bytes]) -> None:
         if fresh:
             staging.rename(folder)
             return
-        for name in contents:
-            (folder / name).parent.mkdir(exist_ok=True)
         if len(contents) > 1:
             (folder / list(contents)[-1]).unlink(missing_ok=True)
+        for name in outdated:
+            (folder / name).unlink(missing_ok=True)
+            for parent in Path(name).parents[:-1]:
+                with suppress(OSError):
+                    (folder / parent).rmdir()
         for name in contents:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).replace(folder / name)

@@ -2,7 +2,9 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -35,8 +37,25 @@ def check_folder(folder: Path, force: bool) -> None:
     files.check_replaceable(folder / MODEL, [storage.MANIFEST, storage.WEIGHTS], storage.MANIFEST)
 
 
-def write_fit(folder: Path, job: Job, fit: Fit, descriptions: list[str]) -> None:
+def _earlier_exports(folder: Path) -> set[str]:
+    if not files.written_by_dcss(folder / RUN):
+        return set()
+    try:
+        names = json.loads((folder / RUN).read_bytes())["exports"]
+    except (ValueError, KeyError):
+        return set()
+    return {name for name in names if (folder / name).parent.resolve().is_relative_to(folder.resolve())}
+
+
+def write_fit(folder: Path, job: Job, fit: Fit, descriptions: list[str], kinds: Sequence[str]) -> None:
     record, dataset = fit.record, job.dataset
+    exports: dict[str, files.Content] = {}
+    for kind in kinds:
+        exports |= job.recipe.export(kind, dataset, fit.assignments.labels)
+    outdated = _earlier_exports(folder)
+    for name in exports.keys() - outdated:
+        if os.path.lexists(folder / name):
+            raise InputError(f"{folder / name} was not written by dcss, so it stays. Choose another folder.")
     run = {
         "dcss": __version__,
         "versions": {name: version(name) for name in ("torch", "numpy")},
@@ -49,12 +68,15 @@ def write_fit(folder: Path, job: Job, fit: Fit, descriptions: list[str]) -> None
         "clusters": descriptions,
         "seconds": {stage: round(seconds, 3) for stage, seconds in record.seconds.items()},
         "history": record.history,
+        "skipped": dataset.skipped,
+        "exports": list(exports),
     }
     stages = {stage: labels.tolist() for stage, labels in record.labels.items()}
-    contents = {
+    contents: dict[str, files.Content] = {
         RUN: files.json_bytes(run),
         **{f"{MODEL}/{name}": content for name, content in storage.serialise(fit.model).items()},
         STAGES: csv_bytes({"id": [dataset.ids[row] for row in record.rows], **stages}),
+        **exports,
         ASSIGNMENTS: assignments_csv(fit.assignments),
     }
-    files.publish(folder, contents)
+    files.publish(folder, contents, outdated)

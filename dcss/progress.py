@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from dcss.engine.loop import Figures, Progress
+from dcss.engine.loop import Figures, Progress, no_progress
 from dcss.engine.trainer import TITLES
 
 
 @contextmanager
 def progress_bars(shown: bool) -> Iterator[Progress]:
     if not shown:
-        yield lambda *_: None
+        yield no_progress
         return
     columns = ("{task.description:12}", bars.BarColumn(), bars.MofNCompleteColumn(), "{task.fields[loss]}")
     tasks: dict[str, bars.TaskID] = {}
@@ -23,7 +23,9 @@ def progress_bars(shown: bool) -> Iterator[Progress]:
         def report(stage: str, done: int, total: int, figures: Figures) -> None:
             display.update(waiting, visible=False)
             if stage not in tasks:
-                tasks[stage] = display.add_task(TITLES.get(stage, stage), total=total, loss="")
-            display.update(tasks[stage], completed=done, loss=f"loss {figures['loss']:.4g}")
+                tasks[stage] = display.add_task(TITLES.get(stage, stage.capitalize()), total=total, loss="")
+            display.update(
+                tasks[stage], completed=done, loss=f"loss {figures['loss']:.4g}" if figures else ""
+            )
 
         yield report

@@ -1,4 +1,4 @@
-"""Recipes, encoder pairs, features, readers and samples, found by name.
+"""Recipes, encoder pairs, features, pretrainers, readers and samples, found by name.
 
 A plug-in declares an entry point in the group `dcss.plugins`. It points at a table
 `{kind: {name: "module:attribute"}}`, whose targets are imported only when they are used.
@@ -11,7 +11,7 @@ from typing import Any
 
 from dcss.errors import InputError, unknown_name
 
-KINDS = ("recipe", "encoder", "features", "reader", "sample")
+KINDS = ("recipe", "encoder", "features", "pretrainer", "reader", "sample")
 
 
 @cache

@@ -38,8 +38,9 @@ class Checked:
     """Base of every table of settings: values must have the declared types."""
 
     def __post_init__(self) -> None:
-        for name, kind in get_type_hints(type(self)).items():
-            self.require(_conforms(getattr(self, name), kind), name, _in_words(kind))
+        kinds = get_type_hints(type(self))
+        for name in self.names():
+            self.require(_conforms(getattr(self, name), kinds[name]), name, _in_words(kinds[name]))
 
     def require(self, holds: bool, name: str, rule: str) -> None:
         if not holds:
@@ -151,21 +152,15 @@ def resolve(recipe_settings: Mapping[str, Any], preset: str, chosen: Mapping[str
     return Settings(**{**recipe_settings, **PRESETS[preset], **chosen})
 
 
-def divide(chosen: Mapping[str, Any], recipe_keys: list[str]) -> tuple[dict[str, Any], ...]:
-    """Sort the user's settings into those of training, of the recipe and of the encoder pair."""
-    training: dict[str, Any] = {}
-    recipe: dict[str, Any] = {}
-    encoder: dict[str, Any] = {}
+def take(chosen: Mapping[str, Any], *tables: list[str]) -> list[dict[str, Any]]:
+    """Deal the user's settings out, each to the first table that has its name."""
+    dealt: list[dict[str, Any]] = [{} for _ in tables]
     for key, value in chosen.items():
-        if key.startswith("encoder."):
-            encoder[key.removeprefix("encoder.")] = value
-        elif key in recipe_keys:
-            recipe[key] = value
-        elif key in Settings.names():
-            training[key] = value
-        else:
-            raise unknown_name("setting", key, [*Settings.names(), *recipe_keys])
-    return training, recipe, encoder
+        owner = next((part for part, names in zip(dealt, tables, strict=True) if key in names), None)
+        if owner is None:
+            raise unknown_name("setting", key, {name for names in tables for name in names})
+        owner[key] = value
+    return dealt
 
 
 def from_file_and_flags(config: Path | None, assignments: list[str]) -> dict[str, Any]:

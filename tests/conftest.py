@@ -49,3 +49,10 @@ def dcss_command(monkeypatch, capsys, tmp_path):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def scratch_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DCSS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

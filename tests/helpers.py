@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 
 from dcss.scoring import scores
@@ -12,3 +13,20 @@ def accuracy(truth, found):
 
 def read_assignments(path):
     return pd.read_csv(path, dtype={"id": str}, keep_default_na=False)
+
+
+def drawn_shapes(count=60, side=32, colours=False):
+    """Discs, crosses and frames on black, as uint8, and which is which."""
+    rng = np.random.default_rng(0)
+    truth = np.arange(count) % 3
+    y, x = np.abs(np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j])
+    pictures = []
+    for kind in truth:
+        size = rng.uniform(0.62, 0.7)
+        reach = np.maximum(x, y)
+        shape = [np.hypot(x, y) < size, (reach < size) & (np.minimum(x, y) < 0.15), abs(reach - size) < 0.1][
+            kind
+        ]
+        picture = shape * rng.uniform(200, 255, shape.shape)
+        pictures.append(picture[..., None] * np.eye(3)[kind] if colours else picture)
+    return np.array(pictures).astype(np.uint8), truth

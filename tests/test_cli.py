@@ -6,10 +6,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUICK, QUICK_FLAGS, read_assignments
 
 import dcss
 from dcss import registry
+from helpers import QUICK, QUICK_FLAGS, read_assignments
 
 FIT = ["fit", "parts.csv", "-k", 3, *QUICK_FLAGS]
 

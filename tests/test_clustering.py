@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from helpers import QUICK, accuracy
 from scipy import sparse
 from sklearn import datasets
 
 from dcss import DCSS, InputError
 from dcss.engine import phases
+from helpers import QUICK, accuracy
 
 SHAPES = {
     "moons": lambda: datasets.make_moons(800, noise=0.07, random_state=5),

@@ -5,22 +5,31 @@ import json
 import numpy as np
 import pytest
 import torch
-from helpers import QUICK, accuracy
 from sklearn.datasets import make_blobs
 
 import dcss
 from dcss import registry
 from dcss.contracts import ERROR_SCALE, Request
 from dcss.model import Job
+from helpers import QUICK, accuracy, drawn_shapes
 
 
 def vectors():
     return make_blobs(90, n_features=150, centers=3, cluster_std=2, random_state=0)
 
 
-EXAMPLES = {"vectors": vectors}
+EXAMPLES = {"vectors": vectors, "images": drawn_shapes}
 # Each case is a recipe and the choices that lead it through particular registered parts.
-CASES = [("vectors", {})]
+CASES = [
+    ("vectors", {}),
+    ("images", {}),
+    ("images", {"features": "pixels"}),
+    ("images", {"features": "timm:resnet18.a1_in1k"}),
+    ("images", {"encoder": "cnn"}),
+    ("images", {"encoder": "resnet"}),
+]
+# These need large weights or a file, and are compared with their sources in test_extractors.py.
+PRETRAINED = {"checkpoint", "dinov2", "hf", "moco", "simclr", "torchvision"}
 
 
 @pytest.fixture(scope="module", params=CASES, ids=lambda case: "-".join([case[0], *case[1].values()]))
@@ -31,7 +40,7 @@ def fitted(request):
 
 
 def test_the_cases_cover_the_registry():
-    used = {"recipe": set(), "encoder": set(), "features": set()}
+    used = {"recipe": set(), "encoder": set(), "features": set(PRETRAINED)}
     for recipe, choices in CASES:
         job = Job(EXAMPLES[recipe]()[0], Request(3, **choices), recipe, {}, 0, "cpu")
         plan = job.recipe.plan(job.dataset, job.request)

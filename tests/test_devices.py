@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import torch
-from helpers import QUICK, accuracy
 
 import dcss
 from dcss.contracts import TensorSource
@@ -13,6 +12,7 @@ from dcss.engine.network import Network
 from dcss.engine.phases import Phase1, Phase2, Pretraining, Workspace
 from dcss.settings import resolve
 from dcss_encoders.dense import DenseOptions, DensePair
+from helpers import QUICK, accuracy
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])

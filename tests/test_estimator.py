@@ -1,12 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUICK, accuracy
 from scipy import sparse
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dcss import DCSS, InputError
-
+from helpers import QUICK, accuracy
 
 NOT_A_CLASSIFIER = "The check takes anything with predict_proba for a classifier."
 EXCEPTIONS = dict.fromkeys(

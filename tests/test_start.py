@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import torch
-from helpers import accuracy
 from sklearn.datasets import make_blobs
 from sklearn.neighbors import NearestNeighbors
 
@@ -12,6 +11,7 @@ from dcss.engine.graph import NeighbourGraph
 from dcss.engine.groups import merge_groups, move_groups
 from dcss.engine.phases import Targets
 from dcss.engine.start import Cost, cheapest
+from helpers import accuracy
 
 LINE = torch.tensor([[0.0], [1.0], [2.5], [10.0], [11.0], [12.5]])
 # Two tight pairs of groups, with one weak tie between them.

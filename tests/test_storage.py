@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from helpers import QUICK
 
 import dcss
+from helpers import QUICK
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@ PLUGINS = {
     },
     "features": {
         "columns": "dcss_datasets.vectors:Columns",
+        "levels": "dcss_datasets.images:Levels",
     },
     "sample": {
         "digits": "dcss_datasets.samples:digits",

@@ -1,5 +1,6 @@
 """Arrays from .npy and .npz files, never through pickle."""
 
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,33 @@ def read_array(path: Path, name: str | None = None) -> Any:
             f"{path} holds the arrays {', '.join(arrays)}. Name one with the setting array=NAME."
         )
     return arrays[tables[0]]
+
+
+def _first(data: Any) -> Any:
+    return data[0] if isinstance(data, list | tuple) and data else None
+
+
+def axes_of(data: Any) -> int:
+    """Of an array, nested lists or an array file; the most of any array in an .npz. Nothing is loaded."""
+    if isinstance(data, Path) and zipfile.is_zipfile(data):
+        with zipfile.ZipFile(data) as archive:
+            heads = [archive.open(name).read(256) for name in archive.namelist()]
+        shapes = [re.search(rb"'shape': \(([^)]*)", head) for head in heads]
+        return max((len(re.findall(rb"\d+", shape[1])) for shape in shapes if shape), default=0)
+    if isinstance(data, Path):
+        return read_array(data).ndim
+    first = _first(data)
+    return getattr(data, "ndim", 0) if first is None or isinstance(first, Path) else 1 + axes_of(first)
+
+
+def holds_pictures(data: Any) -> bool:
+    """Whether this is a list of PIL images or of paths."""
+    first = _first(data)
+    return (
+        hasattr(first, "getbands")
+        or isinstance(first, Path)
+        or (isinstance(first, str) and os.path.isfile(first))
+    )
 
 
 def as_numbers(data: Any) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from dcss.contracts import Dataset, Features
+from dcss.contracts import Context, Dataset, Features
 from dcss.errors import InputError, listing
 from dcss.settings import Checked
 from dcss_datasets import arrays
@@ -49,11 +49,11 @@ class Columns(Features):
     names: list[str] | None = None
     width: int = 0
 
-    def fit(self, items: Matrix) -> list[str]:
+    def fit(self, items: Matrix, context: Context) -> list[str]:
         self.names, self.width = items.names, items.values.shape[1]
         return []
 
-    def transform(self, items: Matrix) -> Any:
+    def transform(self, items: Matrix, context: Context) -> Any:
         if (width := items.values.shape[1]) != self.width:
             raise InputError(f"X has {width} features, but DCSS is expecting {self.width} features as input.")
         return items.values

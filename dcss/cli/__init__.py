@@ -1,6 +1,7 @@
 """The command line. Commands import their libraries when they run, so that help is instant."""
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +18,9 @@ app = typer.Typer(
 Input = Annotated[Path, typer.Argument(metavar="INPUT", help="The file or folder of items.")]
 Out = Annotated[Path, typer.Option("-o", "--out", help="The folder for the results.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+RecipeName = Annotated[str | None, typer.Option(help="The kind of data; inferred where it is clear.")]
+FeaturesName = Annotated[str | None, typer.Option(help="The features, instead of the recipe's.")]
+Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace earlier results.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same clusters.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting; repeatable.")]
@@ -42,13 +46,16 @@ def fit(
     data: Input,
     clusters: Annotated[int, typer.Option("-k", "--clusters", help="The number of clusters.")],
     out: Out = Path("out"),
-    recipe: Annotated[str | None, typer.Option(help="The kind of data; inferred where it is clear.")] = None,
+    recipe: RecipeName = None,
     encoder: Annotated[str | None, typer.Option(help="The encoder pair, instead of the recipe's.")] = None,
-    features: Annotated[str | None, typer.Option(help="The features, instead of the recipe's.")] = None,
+    features: FeaturesName = None,
     preset: Annotated[str, typer.Option(help="default, or paper for the method as published.")] = "default",
     seed: Seed = 0,
     device: Device = "auto",
-    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+    export: Annotated[
+        list[str] | None, typer.Option(help="More output, such as links or copies; repeatable.")
+    ] = None,
+    config: Config = None,
     assignments: Set = None,
     force: Force = False,
 ) -> None:
@@ -58,7 +65,17 @@ def fit(
     from dcss.settings import from_file_and_flags
 
     chosen = from_file_and_flags(config, assignments or [])
-    fitting.fit(data, Request(clusters, preset, encoder, features), recipe, chosen, seed, device, out, force)
+    fitting.fit(
+        data,
+        Request(clusters, preset, encoder, features),
+        recipe,
+        chosen,
+        seed,
+        device,
+        out,
+        force,
+        export or (),
+    )
 
 
 @app.command()
@@ -93,10 +110,47 @@ def score(
     scores.report(assignments, registry.get("reader", "labels")(labels, column, encoding), stages)
 
 
+@app.command()
+def embed(
+    data: Input,
+    out: Annotated[Path, typer.Option("-o", "--out", help="A .npy, .npz or .parquet file.")] = Path(
+        "features.npy"
+    ),
+    recipe: RecipeName = None,
+    features: FeaturesName = None,
+    device: Device = "auto",
+    assignments: Set = None,
+    force: Force = False,
+) -> None:
+    """Write the features that a fit would cluster."""
+    from dcss.cli import features as commands
+    from dcss.settings import from_file_and_flags
+
+    commands.embed(data, recipe, features, from_file_and_flags(None, assignments or []), device, out, force)
+
+
+@app.command()
+def pretrain(
+    data: Input,
+    method: Annotated[str, typer.Option(help="A pretrainer from `dcss list`.")] = "simclr",
+    out: Annotated[Path, typer.Option("-o", "--out", help="The checkpoint.")] = Path("backbone.safetensors"),
+    seed: Seed = 0,
+    device: Device = "auto",
+    config: Config = None,
+    assignments: Set = None,
+    force: Annotated[bool, typer.Option("--force", help="Start again instead of resuming.")] = False,
+) -> None:
+    """Train a backbone on your own data, for `fit --features`. Run it again to resume."""
+    from dcss.cli import features as commands
+    from dcss.settings import from_file_and_flags
+
+    commands.pretrain(data, method, from_file_and_flags(config, assignments or []), seed, device, out, force)
+
+
 @app.command("list")
 def list_registered() -> None:
-    """Show the recipes, encoder pairs, features and samples that are installed."""
-    for kind in ("recipe", "encoder", "features", "sample"):
+    """Show the recipes, encoder pairs, features, pretrainers and samples that are installed."""
+    for kind in ("recipe", "encoder", "features", "pretrainer", "sample"):
         print(kind)
         for name in registry.names(kind):
             summary = (registry.get(kind, name).__doc__ or "").strip().partition("\n")[0]
@@ -123,6 +177,8 @@ def demo(
 
 
 def main() -> None:
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

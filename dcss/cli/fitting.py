@@ -1,6 +1,7 @@
 """What `fit`, `demo` and `predict` do and print."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,10 @@ import numpy as np
 from dcss import files, outputs, storage
 from dcss.cli.terminal import plain, table
 from dcss.contracts import Dataset, Request
-from dcss.errors import InputError, unknown_name
+from dcss.errors import unknown_name
 from dcss.model import Assignments, Fit, Job
 from dcss.progress import progress_bars
+from dcss.settings import take
 
 SHOWN = 30  # clusters in the summary
 
@@ -26,17 +28,21 @@ def fit(
     device: str,
     out: Path | None,
     force: bool,
+    exports: Sequence[str] = (),
 ) -> Fit:
     if out:
         outputs.check_folder(out, force)
     job = Job(data, request, recipe, chosen, seed, device)
-    print(_what_was_read(job.dataset), flush=True)
+    for kind in set(exports) - set(job.recipe.exports):
+        raise unknown_name("export", kind, job.recipe.exports)
+    print(what_was_read(job.dataset), flush=True)
     with progress_bars(sys.stderr.isatty()) as progress:
         result = job.run(progress)
-    descriptions = job.recipe.describe(job.dataset, result.assignments.labels, request.n_clusters)
+    descriptions = job.recipe.describe(job.dataset, result.assignments.labels, result.typical())
     if out:
-        outputs.write_fit(out, job, result, descriptions)
-    print(*map(plain, result.record.notes), sep="\n")
+        outputs.write_fit(out, job, result, descriptions, exports)
+    for note in result.record.notes:
+        print(plain(note))
     print(f"\n{_summary(result.assignments, descriptions)}\n")
     written = f" The results are in {plain(str(out))}." if out else ""
     print(f"Fitted on {job.device} in {sum(result.record.seconds.values()):.1f} s.{written}")
@@ -46,30 +52,28 @@ def fit(
 def predict(
     folder: Path, data: Path, chosen: dict[str, Any], device: str, out: Path | None, force: bool
 ) -> None:
-    if out and out.exists() and (out.is_dir() or (out.stat().st_size and not force)):
-        raise InputError(f"{out} already exists. Choose another file with -o, or add --force.")
+    if out:
+        files.check_file(out, force)
     model = storage.load(folder, device)
-    for key in chosen.keys() - model.recipe.names():
-        raise unknown_name("setting for reading:", key, model.recipe.names())
-    model.recipe = replace(model.recipe, **chosen)
+    model.recipe = replace(model.recipe, **take(chosen, model.recipe.names())[0])
     dataset = model.read(data)
-    print(_what_was_read(dataset), file=sys.stderr)
-    content = outputs.assignments_csv(model.assign(model.embed(dataset), dataset.ids))
-    if not out:
-        sys.stdout.buffer.write(content)
-    elif out.exists() and not out.is_file():
-        out.write_bytes(content)  # a pipe or a device cannot be replaced
+    print(what_was_read(dataset), file=sys.stderr)
+    with progress_bars(sys.stderr.isatty()) as progress:
+        u = model.embed(dataset, progress)
+    content = outputs.assignments_csv(model.assign(u, dataset.ids))
+    if out:
+        files.publish_file(out, content)
     else:
-        files.publish(out.resolve().parent, {out.resolve().name: content})
+        sys.stdout.buffer.write(content)
 
 
-def _what_was_read(dataset: Dataset) -> str:
-    return "\n".join(map(plain, [f"Read {dataset.summary}.", *dataset.notes]))
+def what_was_read(dataset: Dataset) -> str:
+    return "\n".join(map(plain, [f"Read {dataset.summary}.", *dataset.remarks()]))
 
 
 def _summary(assignments: Assignments, descriptions: list[str]) -> str:
     labels = assignments.labels
-    rows = [["cluster", "items", "share", "confidence", "what sets it apart" if any(descriptions) else ""]]
+    rows = [["cluster", "items", "share", "confidence", ""]]
     for cluster, description in enumerate(descriptions[:SHOWN]):
         if size := np.count_nonzero(labels == cluster):
             confidence = assignments.confidence[labels == cluster].mean()

@@ -11,6 +11,10 @@ Figures = dict[str, float]
 Progress = Callable[[str, int, int, Figures], None]  # stage, epochs done, epochs in all, figures
 
 
+def no_progress(stage: str, done: int, total: int, figures: Figures) -> None:
+    pass
+
+
 class Adam:
     """torch's fused Adam for one group of parameters.
 
@@ -25,6 +29,10 @@ class Adam:
             for p in parameters
             if p.requires_grad
         ]
+
+    def tensors(self) -> dict[str, Tensor]:
+        """The optimiser's own state, by reference, for a checkpoint."""
+        return {f"adam.{n}.{part}": entry[part] for n, entry in enumerate(self.state) for part in (1, 2, 3)}
 
     @torch.no_grad()
     def step(self, lr_factor: float) -> None:
@@ -53,11 +61,16 @@ class Objective(Protocol):
 
 
 def train(
-    objective: Objective, optimisers: Sequence[Adam], epochs: int, schedule: str, progress: Progress
+    objective: Objective,
+    optimisers: Sequence[Adam],
+    epochs: int,
+    schedule: str,
+    progress: Progress,
+    first_epoch: int = 0,
 ) -> list[Figures]:
     """Return each epoch's mean figures. Only they are read back from the device, once an epoch."""
     history: list[Figures] = []
-    for epoch in range(epochs):
+    for epoch in range(first_epoch, epochs):
         batches = objective.batches(epoch)
         rows = []
         for number, indices in enumerate(batches):

@@ -27,9 +27,9 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def autocast(device: torch.device, precision: str, parameters: int) -> torch.autocast:
+def autocast(device: torch.device, precision: str, large: bool) -> torch.autocast:
     """bfloat16 for a network's layers. In small networks the casts cost more than they save."""
-    helps = precision == "auto" and parameters > 2_000_000 and has_fast_bfloat16(device)
+    helps = precision == "auto" and large and has_fast_bfloat16(device)
     return torch.autocast(device.type, torch.bfloat16, enabled=helps or precision == "bfloat16")
 
 
@@ -38,8 +38,13 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed the generators that layers draw from, and give the caller's state back afterwards."""
     accelerators = [] if device.type == "cpu" else [device]
     with torch.random.fork_rng(accelerators, device_type=device.type if accelerators else "cuda"):
-        torch.default_generator.manual_seed(seed)
-        for accelerator in accelerators:
-            state = torch.Generator(accelerator).manual_seed(seed).get_state()
-            torch.get_device_module(accelerator).set_rng_state(state, accelerator)
+        reseed(seed, device)
         yield
+
+
+def reseed(seed: int, device: torch.device) -> None:
+    """For use within `seeded`. `torch.manual_seed` would also touch the other devices."""
+    torch.default_generator.manual_seed(seed)
+    if device.type != "cpu":
+        state = torch.Generator(device).manual_seed(seed).get_state()
+        torch.get_device_module(device).set_rng_state(state, device)

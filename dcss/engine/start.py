@@ -55,7 +55,9 @@ class Appraiser:
         log_scatter = float((1 - explained).clamp_min(1e-4).log().sum()) / directions
         # A clean cut around little more than one neighbourhood, such as near-copies, is weak evidence.
         doubt = 0.02 * min(1, self.graph.neighbours.shape[1] / int(sizes.min())) ** 2
-        return Cost(math.log(self.graph.cut(labels) + doubt), 2 * math.log(shares.square().sum()), log_scatter)
+        return Cost(
+            math.log(self.graph.cut(labels) + doubt), 2 * math.log(shares.square().sum()), log_scatter
+        )
 
 
 def _merged(groups: Tensor, guide: Tensor, graph: NeighbourGraph, n_clusters: int) -> Iterator[Tensor]:

@@ -79,7 +79,7 @@ class Trainer:
         count = neighbour_count(len(rows), self.n_clusters, settings.neighbours)
         graph = NeighbourGraph(self.guide, count) if count else None
         parameters = sum(parameter.numel() for parameter in network.parameters())
-        autocast = runtime.autocast(guide.device, settings.precision, parameters)
+        autocast = runtime.autocast(guide.device, settings.precision, large=parameters > 2_000_000)
         self.work = Workspace(network, source, rows, graph, settings, autocast)
         self._finish("neighbours")
 

@@ -1,11 +1,26 @@
-"""Encoder pairs and features."""
+"""Encoder pairs, features and pretrainers."""
 
 PLUGINS = {
     "encoder": {
+        "cnn": "dcss_encoders.vision.pairs:CnnPair",
         "dense": "dcss_encoders.dense:DensePair",
+        "resnet": "dcss_encoders.vision.pairs:ResnetPair",
     },
     "features": {
-        "scale": "dcss_encoders.scaling:Scale",
+        "checkpoint": "dcss_encoders.vision.checkpoints:Checkpoint",
+        "dinov2": "dcss_encoders.vision.extractors:Dinov2",
+        "gradients": "dcss_encoders.vision.gradients:Gradients",
+        "hf": "dcss_encoders.vision.extractors:HuggingFace",
+        "moco": "dcss_encoders.vision.checkpoints:Moco",
         "pca": "dcss_encoders.pca:Pca",
+        "pixels": "dcss_encoders.vision.pixels:Pixels",
+        "scale": "dcss_encoders.scaling:Scale",
+        "simclr": "dcss_encoders.vision.checkpoints:Simclr",
+        "timm": "dcss_encoders.vision.extractors:Timm",
+        "torchvision": "dcss_encoders.vision.extractors:Torchvision",
+    },
+    "pretrainer": {
+        "moco": "dcss_encoders.vision.contrastive:Moco",
+        "simclr": "dcss_encoders.vision.contrastive:Simclr",
     },
 }

@@ -50,7 +50,7 @@ class DensePair(EncoderPair):
         self.register_buffer("noise", torch.zeros(()))
 
     def calibrate(self, source: Source) -> None:
-        values = source.take(torch.randperm(len(source), device=self.mean.device)[:8192]).flatten(1)
+        values = source.take(torch.randperm(len(source), device=self.mean.device)[:8192]).flatten(1).float()
         self.mean = values.mean(0)
         spread = (values - self.mean).square().mean().sqrt()
         self.spread = torch.where(spread > 0, spread, 1)
@@ -59,7 +59,7 @@ class DensePair(EncoderPair):
         self.noise = self.options.noise * (distances.amin(1).median() / values.shape[1]).sqrt()
 
     def _scaled(self, batch: Tensor) -> Tensor:
-        return (batch.flatten(1) - self.mean) / self.spread
+        return (batch.flatten(1).float() - self.mean) / self.spread
 
     def _encode_scaled(self, values: Tensor) -> Tensor:
         if self.training and self.options.noise:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from dcss.contracts import Features
+from dcss.contracts import Context, Features
 from dcss_encoders.matrices import is_sparse, row_blocks, sample_rows
 
 EXACT_WIDTH = 1024  # beyond this the covariance matrix costs more than a randomised SVD
@@ -32,18 +32,23 @@ class Pca(Features):
 
     components: int = 128
     unit_length: bool = False
+    whitening: float = 0.0  # 1 would give every component the same spread
     mean: np.ndarray | None = None
     axes: np.ndarray | None = None
 
-    def fit(self, items: Any) -> list[str]:
+    def fit(self, items: Any, context: Context) -> list[str]:
         rows = sample_rows(items, 50_000)
         mean = np.asarray(rows.mean(0, dtype=np.float64)).ravel()
-        reduces = items.shape[1] > self.components
         self.mean = mean
-        self.axes = leading_axes(rows, mean, self.components).astype(np.float32) if reduces else None
+        if items.shape[1] > self.components or self.whitening:
+            axes = leading_axes(rows, mean, min(self.components, rows.shape[0] - 1))
+            if self.whitening:
+                spreads = (sample_rows(rows, 5000) @ axes.astype(np.float32)).std(0)
+                axes = axes / (spreads / (spreads.max() or 1) + 1e-3) ** self.whitening
+            self.axes = np.ascontiguousarray(axes, np.float32)
         return []
 
-    def transform(self, items: Any) -> np.ndarray:
+    def transform(self, items: Any, context: Context) -> np.ndarray:
         return np.concatenate([self._project(block) for block in row_blocks(items)])
 
     def _project(self, block: Any) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dcss.contracts import Features
+from dcss.contracts import Context, Features
 from dcss_encoders.matrices import is_sparse, row_blocks, sample_rows
 
 WIDE = 32  # from this many columns on, a table is more likely an embedding, a spectrum or pixels
@@ -28,7 +28,7 @@ class Scale(Features):
     means: np.ndarray | None = None
     spreads: np.ndarray | None = None
 
-    def fit(self, items: Any) -> list[str]:
+    def fit(self, items: Any, context: Context) -> list[str]:
         if is_sparse(items):
             self.spreads = np.ones(items.shape[1])
             if self.mode == "standard":
@@ -46,7 +46,7 @@ class Scale(Features):
             return ["Standardised the columns (scale=keep leaves them as they are)."]
         return ["Kept the columns' own geometry (scale=standard standardises them)."]
 
-    def transform(self, items: Any) -> Any:
+    def transform(self, items: Any, context: Context) -> Any:
         assert self.spreads is not None
         if is_sparse(items) and self.means is None:
             return items.multiply(1 / self.spreads).tocsr()

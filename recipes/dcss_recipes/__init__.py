@@ -2,6 +2,7 @@
 
 PLUGINS = {
     "recipe": {
+        "images": "dcss_recipes.images:ImageRecipe",
         "vectors": "dcss_recipes.vectors:Vectors",
     },
 }

@@ -40,12 +40,12 @@ class Vectors(VectorOptions, Recipe):
         self.require(self.components > 0, "components", "above 0")
 
     @staticmethod
-    def recognises(path: Path) -> bool:
-        if path.suffix.lower() in arrays.SUFFIXES:
-            return arrays.read_array(path).ndim <= 2
+    def recognises(data: Any) -> bool:
+        if not isinstance(data, Path) or data.suffix.lower() in arrays.SUFFIXES:
+            return arrays.axes_of(data) <= 2 and not arrays.holds_pictures(data)
         from dcss_datasets import tables
 
-        return tables.suffix_of(path) in tables.SUFFIXES
+        return tables.suffix_of(data) in tables.SUFFIXES
 
     def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
         return read_vectors(data, self, next((step for step in fitted if isinstance(step, Columns)), None))
@@ -57,15 +57,15 @@ class Vectors(VectorOptions, Recipe):
         features = [Columns(), Scale(self.scale), Pca(self.components, unit_length=cosine)]
         return Plan(features, "dense")
 
-    def describe(self, dataset: Dataset, labels: np.ndarray, n_clusters: int) -> list[str]:
+    def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> list[str]:
         """The named columns in which each cluster departs most from the whole."""
         matrix: Matrix = dataset.items
         if matrix.names != matrix.column_names():
-            return super().describe(dataset, labels, n_clusters)
+            return super().describe(dataset, labels, typical)
         values = np.ma.masked_invalid(matrix.values)
         overall, spread = values.mean(0), values.std(0)
         lines = []
-        for cluster in range(n_clusters):
+        for cluster in range(len(typical)):
             means = values[labels == cluster].mean(0)
             shifts = ((means - overall) / spread).filled(0)
             top = [column for column in np.argsort(-abs(shifts))[:3] if abs(shifts[column]) > 0.3]

@@ -1,0 +1,1 @@
+"""Encoder pairs, extractors and pretraining for pictures."""

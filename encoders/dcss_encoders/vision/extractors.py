@@ -1,0 +1,189 @@
+"""Pretrained vision models by name, each with the preprocessing that its publisher declares."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dcss.cache import cached_rows
+from dcss.contracts import Context, Features
+from dcss.engine import runtime
+from dcss.errors import InputError, unknown_name
+from dcss_encoders import hub
+from dcss_encoders.vision.pixels import Pictures
+
+
+@dataclass
+class Backbone:
+    network: nn.Module
+    prepare: Callable[[Any], Tensor]  # from a PIL image to one input
+    side: int  # of that input
+    pool: Callable[[Any], Tensor] = lambda output: output
+
+
+class Extractor(Features):
+    """A frozen network. It is loaded only when the cache lacks some of the pictures."""
+
+    extracts = True
+
+    @abstractmethod
+    def identity(self) -> Any:
+        """JSON that changes whenever the features would."""
+
+    @abstractmethod
+    def load(self) -> Backbone: ...
+
+    def transform(self, items: Pictures, context: Context) -> np.ndarray:
+        autocast = runtime.autocast(context.device, context.precision, large=True)
+
+        def compute(indices: list[int]) -> Iterator[np.ndarray]:
+            with runtime.seeded(0, context.device):
+                backbone = self.load()
+            network = backbone.network.eval().to(context.device)
+
+            def load(index: int) -> Tensor:
+                return backbone.prepare(items.rgb(index, 2 * backbone.side))
+
+            # Small batches stay within a CPU's cache.
+            for batch in items.in_parallel(load, indices, 8 if context.device.type == "cpu" else 128):
+                with torch.inference_mode(), autocast:
+                    rows = backbone.pool(network(torch.stack(batch).to(context.device)))
+                yield rows.flatten(1).float().cpu().numpy()
+
+        settings = [type(self).__name__, self.identity(), autocast._enabled]
+        return cached_rows(settings, items.fingerprints(), compute, context)
+
+
+@dataclass
+class HubModel(Extractor):
+    """A model that is recorded by its name and revision."""
+
+    name: str = ""
+    revision: str | None = None
+
+    def repository(self) -> str:
+        return self.name
+
+    def fit(self, items: Pictures, context: Context) -> list[str]:
+        if not self.name:
+            raise InputError("Name the model after a colon, as in hf:microsoft/resnet-50.")
+        if Path(self.name).is_dir():
+            self.name = str(Path(self.name).resolve())
+        self.revision = hub.revision_of(self.repository())
+        return [f"Took features from {self.repository()}."]
+
+    def transform(self, items: Pictures, context: Context) -> np.ndarray:
+        hub.check_unchanged(self.repository(), self.revision)
+        return super().transform(items, context)
+
+    def identity(self) -> Any:
+        return [self.repository(), self.revision]
+
+
+@dataclass
+class HuggingFace(HubModel):
+    """Any Hugging Face vision model: hf:NAME, or a local folder."""
+
+    FRAMING: ClassVar[dict[str, Any]] = {}
+
+    def load(self) -> Backbone:
+        import transformers
+
+        where: dict[str, Any] = {"revision": self.revision, "trust_remote_code": False}
+        with hub.loading(self.name):
+            processor = transformers.AutoImageProcessor.from_pretrained(self.name, **where)
+            model, report = transformers.AutoModel.from_pretrained(
+                self.name, dtype=torch.float32, output_loading_info=True, **where
+            )
+        # A classifier's checkpoint has no pooler, which would then be left random.
+        absent = set(report["missing_keys"])
+        if unloaded := sorted(key for key in absent if "pooler" not in key and "mask_token" not in key):
+            raise InputError(f"{self.name} has no weights for {unloaded[0]} and {len(unloaded) - 1} more.")
+        has_pooler = not any("pooler" in key for key in absent)
+
+        def pool(output: Any) -> Tensor:
+            if has_pooler and getattr(output, "pooler_output", None) is not None:
+                return output.pooler_output
+            states = output.last_hidden_state
+            return states[:, 0] if states.ndim == 3 else states.mean((2, 3))
+
+        def prepare(picture: Any) -> Tensor:
+            return processor(picture, return_tensors="pt", **self.FRAMING)["pixel_values"][0]
+
+        return Backbone(getattr(model, "vision_model", model), prepare, 256, pool)
+
+
+@dataclass
+class Dinov2(HuggingFace):
+    """DINOv2-small at 224 pixels; the default for photographs."""
+
+    # The declared crop to 87.5% is a custom of ImageNet's scoring, and cuts into tightly framed subjects.
+    FRAMING: ClassVar[dict[str, Any]] = {"size": {"shortest_edge": 224}}
+
+    name: str = "facebook/dinov2-small"
+
+
+@dataclass
+class Timm(HubModel):
+    """Any timm model: timm:NAME, such as timm:resnet50.a1_in1k."""
+
+    def repository(self) -> str:
+        if "/" in self.name or Path(self.name).is_dir():
+            return self.name
+        import timm
+
+        with hub.loading(self.name):
+            config = timm.models.get_pretrained_cfg(self.name)
+        if not config or not config.hf_hub_id:
+            raise InputError(
+                f"timm has no weights for {self.name!r}. timm.list_pretrained() gives the names."
+            )
+        return config.hf_hub_id
+
+    def load(self) -> Backbone:
+        import timm
+
+        local = Path(self.name).is_dir()
+        source = f"local-dir:{self.name}" if local else f"hf-hub:{self.repository()}@{self.revision}"
+        with hub.loading(self.name):
+            network = timm.create_model(source, pretrained=True, num_classes=0)
+        config = timm.data.resolve_model_data_config(network)
+        return Backbone(network, timm.data.create_transform(**config), max(config["input_size"]))
+
+
+@dataclass
+class Torchvision(Extractor):
+    """Any torchvision classifier: torchvision:NAME, such as torchvision:resnet50."""
+
+    name: str = ""
+    weights: str | None = None
+
+    def fit(self, items: Pictures, context: Context) -> list[str]:
+        from torchvision import models
+
+        if self.name not in models.list_models(models):
+            raise unknown_name("torchvision model", self.name, models.list_models(models))
+        self.weights = str(models.get_model_weights(self.name)["DEFAULT"])
+        return [f"Took features from torchvision's {self.weights}."]
+
+    def identity(self) -> Any:
+        return self.weights
+
+    def load(self) -> Backbone:
+        from torchvision import models
+
+        weights = models.get_weight(self.weights)
+        with hub.loading(self.name):
+            network = models.get_model(self.name, weights=weights)
+        for name, layer in reversed(list(network.named_modules())):
+            outputs = getattr(layer, "out_features", getattr(layer, "out_channels", None))
+            if outputs == len(weights.meta["categories"]):
+                network.set_submodule(name, nn.Identity())
+                break
+        prepare = weights.transforms()
+        return Backbone(network, prepare, max(prepare.resize_size))

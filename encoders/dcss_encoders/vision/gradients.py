@@ -1,0 +1,69 @@
+"""Pooled gradient orientations: features of shape that need no download."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import affine_grid, grid_sample, normalize, pad
+
+from dcss.contracts import Context, Features
+from dcss_encoders.vision.pixels import Pictures, batches, gathered
+
+SIDE, CELLS, DIRECTIONS, BLUR = 28, 9, 8, 2.0
+
+
+def upright(batch: Tensor) -> Tensor:
+    """Move each figure's centre of mass to the middle, and shear away its slant."""
+    mass = batch.abs().mean(1) + 1e-9
+    mass = mass / mass.sum((1, 2), keepdim=True)
+    across = (torch.arange(SIDE, device=batch.device) + 0.5) * 2 / SIDE - 1
+    x, y = mass.sum(1) @ across, mass.sum(2) @ across
+    dx, dy = across - x[:, None, None], across[:, None] - y[:, None, None]
+    slant = ((mass * dx * dy).sum((1, 2)) / ((mass * dy * dy).sum((1, 2)) + 1e-4)).clamp(-1, 1)
+    one = torch.ones_like(x)
+    shear = torch.stack([one, slant, x, 0 * one, one, y], 1).view(-1, 2, 3)
+    return grid_sample(batch, affine_grid(shear, list(batch.shape), align_corners=False), align_corners=False)
+
+
+def pooled_orientations(batch: Tensor) -> Tensor:
+    """How strongly the values rise in each direction, around each cell of a grid."""
+    padded = pad(batch, (1, 1, 1, 1))
+    dx = (padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2])[:, :, None]
+    dy = (padded[..., 2:, 1:-1] - padded[..., :-2, 1:-1])[:, :, None]
+    angles = torch.arange(DIRECTIONS, device=batch.device)[:, None, None] * (2 * math.pi / DIRECTIONS)
+    # The magnitude times the fourth power of the cosine to each direction.
+    rise = (dx * angles.cos()).addcmul_(dy, angles.sin()).clamp_min_(0).square_().square_()
+    rise /= (dx.hypot(dy) + 1e-6) ** 3
+    pixel, cell = ((torch.arange(count, device=batch.device) + 0.5) * SIDE / count for count in (SIDE, CELLS))
+    window = (-((pixel - cell[:, None]) ** 2) / (2 * BLUR**2)).exp()
+    return normalize((window @ (rise @ window.T)).flatten(1).sqrt())
+
+
+@dataclass
+class Gradients(Features):
+    """Pooled gradient orientations; the default for small grey pictures."""
+
+    extracts = True
+
+    channels: int = 1
+    background: float = 0.0
+    centred: bool = True
+
+    def fit(self, items: Pictures, context: Context) -> list[str]:
+        self.channels = items.channels
+        sample = next(batches(items, [self.channels, SIDE, SIDE]))
+        corners = sample[..., :: SIDE - 1, :: SIDE - 1]
+        self.background = float(corners.median())
+        # Only a figure on a plain ground has a position and a slant.
+        self.centred = bool(((corners - self.background).abs() < 0.1).float().mean() > 0.8)
+        return [f"Took features from gradient orientations{', with each figure set upright' * self.centred}."]
+
+    def transform(self, items: Pictures, context: Context) -> np.ndarray:
+        def features(batch: Tensor) -> Tensor:
+            batch = batch.to(context.device) - self.background
+            return pooled_orientations(upright(batch) if self.centred else batch)
+
+        parts = map(features, batches(items, [self.channels, SIDE, SIDE]))
+        return gathered(parts, len(items), torch.float32).numpy()

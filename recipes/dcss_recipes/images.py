@@ -1,0 +1,105 @@
+"""Folders, archives and arrays of pictures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal
+
+import numpy as np
+
+from dcss import registry
+from dcss.contracts import Dataset, Features, Plan, Recipe, Request
+from dcss.errors import InputError
+from dcss.files import Content
+from dcss_datasets import arrays
+from dcss_datasets.folders import entries_of, is_hidden
+from dcss_datasets.images import Images, Levels, read_images
+from dcss_datasets.pictures import SUFFIXES
+from dcss_encoders.pca import Pca
+from dcss_encoders.vision.gradients import Gradients
+from dcss_encoders.vision.pixels import Pixels
+
+SMALL = 64  # pixels on the longer side
+
+
+def extractor(choice: str) -> Features:
+    """From NAME, NAME:ARGUMENT, a checkpoint file, or a model's folder or hub name."""
+    name, _, argument = choice.partition(":")
+    if name not in registry.names("features"):
+        if (
+            Path(choice).suffix in (".safetensors", ".pt", ".pth", ".tar", ".ckpt", ".torch")
+            or Path(choice).is_file()
+        ):
+            name, argument = "checkpoint", choice
+        elif "/" in choice or Path(choice).is_dir():
+            name, argument = "timm" if choice.startswith("timm/") else "hf", choice
+    kind = registry.get("features", name)
+    if not kind.extracts or (argument and fields(kind)[0].type is not str):
+        raise InputError(f"{choice!r} does not name features of pictures. See `dcss list`.")
+    return kind(argument) if argument else kind()
+
+
+@dataclass(frozen=True)
+class ImageRecipe(Recipe):
+    """Pictures: folders, zip archives, .npy and .npz arrays, paths, PIL images and tensors."""
+
+    exports = ("links", "copies")
+
+    side: int = SMALL
+    layout: Literal["auto", "channels_first", "channels_last"] = "auto"
+    array: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require(self.side > 0, "side", "above 0")
+
+    @staticmethod
+    def recognises(data: Any) -> bool:
+        if not isinstance(data, Path) or data.suffix.lower() in arrays.SUFFIXES:
+            return arrays.axes_of(data) in (3, 4) or arrays.holds_pictures(data)
+        return any(
+            entry.name.lower().endswith(SUFFIXES) and not is_hidden(entry) for entry in entries_of(data)
+        )
+
+    def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
+        return read_images(data, self.layout, self.array)
+
+    def plan(self, dataset: Dataset, request: Request) -> Plan:
+        images: Images = dataset.items
+        # Pretrained models know photographs. In small grey pictures, or other bands, shape is all there is.
+        is_shapes = images.channels not in (1, 3) or (
+            images.channels == 1 and max(images.height, images.width) <= SMALL
+        )
+        on_pixels = request.encoder in ("cnn", "resnet")
+        choice = (
+            "pixels" if on_pixels and request.preset == "paper" else "gradients" if is_shapes else "dinov2"
+        )
+        step = extractor(request.features or choice)
+        # Neighbouring cells of gradients say nearly the same, so their leading components are damped.
+        reduction = Pca(unit_length=True, whitening=0.4 if isinstance(step, Gradients) else 0)
+        vectors = [Levels(), Pixels(self.side) if isinstance(step, Pixels) else step, reduction]
+        if on_pixels:
+            longer = {"phase1_epochs": 12, "t1": 2, "phase2_epochs": 16}
+            return Plan([Levels(), Pixels(self.side, flat=False)], "cnn", settings=longer, guide=vectors)
+        return Plan(vectors, "dense")
+
+    def export(self, kind: str, dataset: Dataset, labels: np.ndarray) -> Mapping[str, Content]:
+        """A folder for each cluster. Pictures that are not files of their own are always copied."""
+        images: Images = dataset.items
+        contents: dict[str, Content] = {}
+        taken = set()
+        for row, (item, label) in enumerate(zip(dataset.ids, labels, strict=True)):
+            suffix, read = images.file(row)
+            # One flat name, so that no path in an archive can lead out of the folder.
+            name = (
+                "_".join(PurePosixPath(item.replace("\\", "/").replace(":", "")).parts).lstrip("/._")[-80:]
+                + suffix
+            )
+            while name.casefold() in taken:
+                name = f"{row}_{name}"
+            taken.add(name.casefold())
+            original = getattr(images.items[row], "path", None)
+            contents[f"clusters/{label}/{name}"] = (
+                original.resolve() if kind == "links" and original else read
+            )
+        return contents
