@@ -56,11 +56,8 @@ def axes_of(data: Any) -> int:
 def holds_pictures(data: Any) -> bool:
     """Whether this is a list of PIL images or of paths."""
     first = _first(data)
-    return (
-        hasattr(first, "getbands")
-        or isinstance(first, Path)
-        or (isinstance(first, str) and os.path.isfile(first))
-    )
+    is_path = isinstance(first, Path) or (isinstance(first, str) and Path(first[:200]).is_file())
+    return is_path or hasattr(first, "getbands")
 
 
 def as_numbers(data: Any) -> np.ndarray:

@@ -21,11 +21,15 @@ class Network(nn.Module):
         self.m = settings.m
         self.corrects_p = settings.mnet_start == "memberships"
         self.register_buffer("centres", torch.zeros(n_clusters, settings.latent_dim))
-        last = nn.Linear(128, n_clusters)
-        self.mnet = nn.Sequential(nn.Linear(settings.latent_dim, 128), nn.ReLU(), last)
+        hidden, last = nn.Sequential(nn.Linear(settings.latent_dim, 128), nn.ReLU()), nn.Linear(128, n_clusters)
+        self.mnet = nn.Sequential(hidden, last)
         if self.corrects_p:
             nn.init.zeros_(last.weight)
             nn.init.zeros_(last.bias)
+        else:
+            hidden.extend([nn.Linear(128, 128), nn.ReLU()])
+            # From a random start some outputs would never win, and their clusters would merge into others.
+            self.mnet.append(nn.BatchNorm1d(n_clusters))
 
     def log_p(self, u: Tensor) -> Tensor:
         return log_memberships(u, self.centres, self.m)
@@ -39,8 +43,9 @@ class Network(nn.Module):
     @torch.no_grad()
     def renumber(self, order: list[int]) -> None:
         """Cluster `order[k]` becomes cluster k."""
-        for values in (self.centres, *self.mnet[-1].parameters()):
-            values.copy_(values[order])
+        for values in (self.centres, *self.mnet[1:].state_dict().values()):
+            if values.ndim:
+                values.copy_(values[order])
 
     @torch.no_grad()
     def embed(self, source: Source, indices: Tensor | None = None) -> Tensor:

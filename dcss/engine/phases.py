@@ -44,7 +44,7 @@ class Workspace:
         """One epoch. Given labels, it draws from small clusters more often."""
         self.network.train()
         size, settings, device = len(self.rows), self.settings, self.rows.device
-        in_one_pass = math.ceil(size / settings.batch_size)
+        in_one_pass = min(math.ceil(size / settings.batch_size), size // 2)
         count = {"all": in_one_pass, "auto": max(6, round(size**0.5 / 5))}.get(
             str(settings.epoch_batches), settings.epoch_batches
         )

@@ -16,6 +16,7 @@ from dcss_datasets.folders import entries_of, is_hidden
 from dcss_datasets.images import Images, Levels, read_images
 from dcss_datasets.pictures import SUFFIXES
 from dcss_encoders.pca import Pca
+from dcss_encoders.vision.checkpoints import Checkpoint
 from dcss_encoders.vision.gradients import Gradients
 from dcss_encoders.vision.pixels import Pixels
 
@@ -75,8 +76,8 @@ class ImageRecipe(Recipe):
             "pixels" if on_pixels and request.preset == "paper" else "gradients" if is_shapes else "dinov2"
         )
         step = extractor(request.features or choice)
-        # Neighbouring cells of gradients say nearly the same, so their leading components are damped.
-        reduction = Pca(unit_length=True, whitening=0.4 if isinstance(step, Gradients) else 0)
+        # These features are all positive and much alike, so a few components would dominate them.
+        reduction = Pca(unit_length=True, whitening=0.4 if isinstance(step, Gradients | Checkpoint) else 0)
         vectors = [Levels(), Pixels(self.side) if isinstance(step, Pixels) else step, reduction]
         if on_pixels:
             longer = {"phase1_epochs": 12, "t1": 2, "phase2_epochs": 16}

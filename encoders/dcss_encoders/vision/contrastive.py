@@ -31,18 +31,19 @@ PROJECTION = 128
 
 @dataclass(frozen=True)
 class ContrastiveOptions(Checked):
-    epochs: int = 80
-    batch_size: int = 256
-    lr: float = 5e-3
-    temperature: float = 0.3
+    epochs: int = 100
+    batch_size: int = 128
+    lr: float = 4e-3
+    temperature: float = 0.25
     least_area: float = 0.3  # of a crop
     side: int | None = None  # by default the pictures' own, from 16 to 64
-    width: int = 16
-    blocks: int = 1  # in each of the four stages; 2 with a width of 64 gives a ResNet-18
+    width: int = 32
+    stages: int = 3
+    blocks: int = 1  # in each stage; 2 with 4 stages and a width of 64 gives a ResNet-18
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("epochs", "lr", "temperature", "width", "blocks"):
+        for name in ("epochs", "lr", "temperature", "width", "stages", "blocks"):
             self.require(getattr(self, name) > 0, name, "above 0")
         self.require(self.batch_size >= 2, "batch_size", "at least 2")
         self.require(0 < self.least_area <= 1, "least_area", "above 0 and at most 1")
@@ -77,7 +78,7 @@ class Simclr(nn.Module):
             raise InputError("Pretraining needs at least two pictures.")
         self.pictures, self.options, self.seed, self.context = pictures, options, seed, context
         side = options.side or min(64, max(16, pictures.height, pictures.width))
-        resnet = {"width": options.width, "blocks": [options.blocks] * 4, "bottleneck": False}
+        resnet = {"width": options.width, "blocks": [options.blocks] * options.stages, "bottleneck": False}
         resnet |= {"stem_size": 7 if side > 96 else 3, "stem_stride": 2}
         self.architecture: dict[str, Any] = {
             "resnet": resnet,
@@ -140,7 +141,9 @@ class Simclr(nn.Module):
 
     def views(self, indices: Tensor) -> Tensor:
         """Two views of each picture: all the first, then all the second."""
-        views = contrastive_view(self.thumbnails[indices.repeat(2)] / 255, self.options.least_area)
+        # At this size a typical crop shows things as large as the whole picture does later, at half the cost.
+        side = self.architecture["side"] * 3 // 4
+        views = contrastive_view(self.thumbnails[indices.repeat(2)] / 255, side, self.options.least_area)
         return ((views - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
     def project(self, backbone: nn.Module, head: nn.Module, views: Tensor) -> Tensor:
