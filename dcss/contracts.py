@@ -142,6 +142,7 @@ class Recipe(Checked, ABC):
     """How one domain is read, prepared and described. Its fields are its settings."""
 
     exports: ClassVar[tuple[str, ...]] = ()
+    is_fallback: ClassVar[bool] = False  # it yields to any other recipe that recognises the data
 
     @staticmethod
     @abstractmethod
@@ -158,6 +159,12 @@ class Recipe(Checked, ABC):
     def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> list[str]:
         """A line for each cluster, in the domain's terms. `typical` has each one's most central items."""
         return ["typical: " + ", ".join(dataset.ids[row] for row in rows) if rows else "" for rows in typical]
+
+    def companions(
+        self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]
+    ) -> Mapping[str, Content]:
+        """Files that every fit writes beside the assignments."""
+        return {}
 
     def export(self, kind: str, dataset: Dataset, labels: np.ndarray) -> Mapping[str, Content]:
         """The files of one of `exports`, by their paths within the output folder."""

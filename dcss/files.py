@@ -1,5 +1,7 @@
 """Writing results so that nothing of the user's is overwritten and nothing is left half-written."""
 
+import csv
+import io
 import json
 import os
 import shutil
@@ -13,6 +15,12 @@ from dcss.errors import InputError
 
 PARTIAL = ".dcss-partial-"
 Content = bytes | Callable[[], bytes] | Path  # a Path is the target of a link
+
+
+def csv_bytes(columns: Mapping[str, Iterable[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows([columns, *zip(*columns.values(), strict=True)])
+    return text.getvalue().encode()
 
 
 def json_bytes(document: Mapping[str, Any]) -> bytes:

@@ -94,6 +94,7 @@ def recipe_class(name: str | None, data: Any) -> type[Recipe]:
         data.stat()
     names = registry.names("recipe")
     suited = [name] if name else [name for name in names if registry.get("recipe", name).recognises(data)]
+    suited = [name for name in suited if not registry.get("recipe", name).is_fallback] or suited
     if len(suited) != 1:
         what = data if isinstance(data, Path) else "the input"
         raise InputError(

@@ -1,13 +1,10 @@
 """The output folder of a fit."""
 
-import csv
-import io
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from dcss import __version__, files, storage
 from dcss.errors import InputError
@@ -16,15 +13,9 @@ from dcss.model import Assignments, Fit, Job
 ASSIGNMENTS, STAGES, RUN, MODEL = "assignments.csv", "stages.csv", "run.json", "model"
 
 
-def csv_bytes(columns: Mapping[str, Iterable[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows([columns, *zip(*columns.values(), strict=True)])
-    return text.getvalue().encode()
-
-
 def assignments_csv(assignments: Assignments) -> bytes:
     confidence = (f"{value:.6f}" for value in assignments.confidence.tolist())
-    return csv_bytes(
+    return files.csv_bytes(
         {"id": assignments.ids, "cluster": assignments.labels.tolist(), "confidence": confidence}
     )
 
@@ -49,7 +40,7 @@ def _earlier_exports(folder: Path) -> set[str]:
 
 def write_fit(folder: Path, job: Job, fit: Fit, descriptions: list[str], kinds: Sequence[str]) -> None:
     record, dataset = fit.record, job.dataset
-    exports: dict[str, files.Content] = {}
+    exports = dict(job.recipe.companions(dataset, fit.assignments.labels, fit.typical()))
     for kind in kinds:
         exports |= job.recipe.export(kind, dataset, fit.assignments.labels)
     outdated = _earlier_exports(folder)
@@ -75,7 +66,7 @@ def write_fit(folder: Path, job: Job, fit: Fit, descriptions: list[str], kinds: 
     contents: dict[str, files.Content] = {
         RUN: files.json_bytes(run),
         **{f"{MODEL}/{name}": content for name, content in storage.serialise(fit.model).items()},
-        STAGES: csv_bytes({"id": [dataset.ids[row] for row in record.rows], **stages}),
+        STAGES: files.csv_bytes({"id": [dataset.ids[row] for row in record.rows], **stages}),
         **exports,
         ASSIGNMENTS: assignments_csv(fit.assignments),
     }

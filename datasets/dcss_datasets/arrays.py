@@ -40,17 +40,36 @@ def _first(data: Any) -> Any:
     return data[0] if isinstance(data, list | tuple) and data else None
 
 
-def axes_of(data: Any) -> int:
-    """Of an array, nested lists or an array file; the most of any array in an .npz. Nothing is loaded."""
+def _outline(data: Any) -> tuple[int, bool]:
+    """The number of axes, and whether the values are bytes. Of an .npz, the array with most axes counts."""
     if isinstance(data, Path) and zipfile.is_zipfile(data):
         with zipfile.ZipFile(data) as archive:
             heads = [archive.open(name).read(256) for name in archive.namelist()]
-        shapes = [re.search(rb"'shape': \(([^)]*)", head) for head in heads]
-        return max((len(re.findall(rb"\d+", shape[1])) for shape in shapes if shape), default=0)
-    if isinstance(data, Path):
-        return read_array(data).ndim
+        shapes = [(re.search(rb"'shape': \(([^)]*)", head), b"'|u1'" in head) for head in heads]
+        return max(
+            ((len(re.findall(rb"\d+", shape[1])), small) for shape, small in shapes if shape),
+            default=(0, False),
+        )
+    data = read_array(data) if isinstance(data, Path) else data
     first = _first(data)
-    return getattr(data, "ndim", 0) if first is None or isinstance(first, Path) else 1 + axes_of(first)
+    if first is None or isinstance(first, Path):
+        return getattr(data, "ndim", 0), str(getattr(data, "dtype", "")).endswith("uint8")
+    axes, small = _outline(first)
+    return axes + 1, small
+
+
+def axes_of(data: Any) -> int:
+    """Of an array, nested lists or an array file, which is not loaded."""
+    return _outline(data)[0]
+
+
+def holds_bytes(data: Any) -> bool:
+    return _outline(data)[1]
+
+
+def is_ragged(data: Any) -> bool:
+    """Whether this is a list of flat sequences of unequal lengths."""
+    return _first(data) is not None and axes_of(data) == 2 and len(set(map(len, data))) > 1
 
 
 def holds_pictures(data: Any) -> bool:

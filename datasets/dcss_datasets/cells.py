@@ -27,6 +27,7 @@ MISSING = [
     ".",
     "missing",
 ]
+COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])(\.0)?"
 TRUTH = {"true": "1", "false": "0"}
 _ORNAMENTS = "[\\s\u00a0\u202f\u2009'\u2019$€£¥]"
 _NUMBER = r"(?i)[-+]?(?:(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?%?|inf|infinity)"

@@ -35,13 +35,13 @@ def _counts_time(name: object, column: pd.Series) -> bool:
     """Dates that look like numbers: 20240131, or Unix time in a column named for time."""
     text = cells.as_text(column.head(50))
     text = text[text != ""]
-    pattern = r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])(\.0)?"
+    pattern = cells.COMPACT_DATE
     if {"time", "ts", "epoch", "created", "updated"} & set(cells.words(name)):
         pattern += r"|[12]\d{9}(\d{3})*(\.\d+)?"
     return len(text) > 0 and bool(text.str.fullmatch(pattern).all())
 
 
-def _reason_to_skip(name: object, column: pd.Series) -> str | None:
+def _reason_to_skip(name: object, column: pd.Series, counters: bool) -> str | None:
     if holds_vectors(column):
         return None
     if types.is_datetime64_any_dtype(column) or cells.names_a_date(name) or _counts_time(name, column):
@@ -54,19 +54,19 @@ def _reason_to_skip(name: object, column: pd.Series) -> str | None:
     # A column that is mostly numbers is kept, so that its stray cells are reported, not lost.
     if share <= 0.5 or isinstance(column.dtype, pd.CategoricalDtype):
         return "text or dates"
-    if cells.names_an_id(name) or is_code(column):
+    if cells.names_an_id(name) or is_code(column, counters):
         return "ids or codes"
     return None
 
 
 def measurements(
-    table: pd.DataFrame, id_column: object | None
+    table: pd.DataFrame, id_column: object | None, counters: bool = True
 ) -> tuple[list[object], dict[str, list[object]]]:
     """The columns to use, and the others by the reason for leaving them out."""
     sorted_out = defaultdict(list)
     for name, column in table.items():
         if name != id_column:
-            sorted_out[_reason_to_skip(name, column)].append(name)
+            sorted_out[_reason_to_skip(name, column, counters)].append(name)
     used = sorted_out.pop(None, [])
     if not used:
         raise InputError(

@@ -21,14 +21,14 @@ def row_numbers(count: int) -> list[str]:
     return list(map(str, range(count)))
 
 
-def is_code(column: pd.Series) -> bool:
-    """Digits that label rather than measure: they have leading zeros, or they count the rows."""
+def is_code(column: pd.Series, counters: bool = True) -> bool:
+    """Digits that label rather than measure: they have leading zeros, or (with `counters`) they count the rows."""
     if types.is_float_dtype(column) or not cells.as_text(column.head(20)).str.fullmatch(r"\s*\d+\s*").all():
         return False
     text = cells.as_text(column).str.strip()
     if not text.str.fullmatch(r"\d{1,18}").all():
         return False
-    counts_rows = len(text) >= 10 and (np.diff(text.astype("int64")) == 1).all()
+    counts_rows = counters and len(text) >= 10 and (np.diff(text.astype("int64")) == 1).all()
     return bool(counts_rows or text.str.match(r"0\d").any())
 
 

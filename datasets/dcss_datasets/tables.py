@@ -26,8 +26,10 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_table(path: Path, encoding: str = "utf-8", header: bool | None = None) -> pd.DataFrame:
-    """Columns are named by the header, or numbered from 0 where there is none."""
+def read_table(
+    path: Path, encoding: str = "utf-8", header: bool | None = None, glance: bool = False
+) -> pd.DataFrame:
+    """Columns are named by the header, or numbered from 0 where there is none. A glance may stop early."""
     suffix = suffix_of(path)
     try:
         if suffix == ".parquet":
@@ -39,7 +41,8 @@ def read_table(path: Path, encoding: str = "utf-8", header: bool | None = None) 
             table = _first_filled_sheet(path)
             table = _named(table.iloc[_preamble(table.head(PEEK).to_numpy().tolist()) :], header)
         else:
-            table = _named(_split(read_text(path, encoding)), header)
+            text = read_text(path, encoding, 2**18 if glance else None)
+            table = _named(_split(text), header)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (ValueError, KeyError, csv.Error, zipfile.BadZipFile) as error:
@@ -49,10 +52,13 @@ def read_table(path: Path, encoding: str = "utf-8", header: bool | None = None) 
     return table
 
 
-def read_text(path: Path, encoding: str = "utf-8") -> str:
+def read_text(path: Path, encoding: str = "utf-8", most_bytes: int | None = None) -> str:
     try:
         with pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None) as stream:
-            return stream.read().decode(encoding).removeprefix("\ufeff")
+            content = stream.read(most_bytes)
+        if len(content) == most_bytes:
+            content = content.rpartition(b"\n")[0]
+        return content.decode(encoding).removeprefix("\ufeff")
     except LookupError:
         raise InputError(f"{encoding!r} is not the name of an encoding.") from None
     except UnicodeDecodeError as error:

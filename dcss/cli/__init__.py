@@ -55,6 +55,11 @@ def fit(
     export: Annotated[
         list[str] | None, typer.Option(help="More output, such as links or copies; repeatable.")
     ] = None,
+    id_column: Annotated[str | None, typer.Option(help="The table's column of ids.")] = None,
+    time_column: Annotated[str | None, typer.Option(help="The table's column of times.")] = None,
+    columns: Annotated[
+        list[str] | None, typer.Option("--column", help="A column to use; repeatable.")
+    ] = None,
     config: Config = None,
     assignments: Set = None,
     force: Force = False,
@@ -64,7 +69,8 @@ def fit(
     from dcss.contracts import Request
     from dcss.settings import from_file_and_flags
 
-    chosen = from_file_and_flags(config, assignments or [])
+    flags = {"id_column": id_column, "time_column": time_column, "columns": columns}
+    chosen = from_file_and_flags(config, assignments or []) | {key: flags[key] for key in flags if flags[key]}
     fitting.fit(
         data,
         Request(clusters, preset, encoder, features),

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dcss import files, outputs, registry
+from dcss import files, registry
 from dcss.cli.fitting import what_was_read
 from dcss.cli.terminal import plain
 from dcss.contracts import Context, Request
@@ -53,7 +53,7 @@ def embed(
         np.savez(content, features=rows, ids=np.array(dataset.ids))
     else:
         np.save(content, rows)
-        files.publish_file(ids_file, outputs.csv_bytes({"id": dataset.ids}))
+        files.publish_file(ids_file, files.csv_bytes({"id": dataset.ids}))
     files.publish_file(out, content.getvalue())
     print(plain(" ".join([*notes, f"Wrote {len(rows):,} × {rows.shape[1]:,} features to {out}."])))
 

@@ -21,7 +21,10 @@ class Network(nn.Module):
         self.m = settings.m
         self.corrects_p = settings.mnet_start == "memberships"
         self.register_buffer("centres", torch.zeros(n_clusters, settings.latent_dim))
-        hidden, last = nn.Sequential(nn.Linear(settings.latent_dim, 128), nn.ReLU()), nn.Linear(128, n_clusters)
+        hidden, last = (
+            nn.Sequential(nn.Linear(settings.latent_dim, 128), nn.ReLU()),
+            nn.Linear(128, n_clusters),
+        )
         self.mnet = nn.Sequential(hidden, last)
         if self.corrects_p:
             nn.init.zeros_(last.weight)

@@ -37,7 +37,7 @@ class Pca(Features):
     axes: np.ndarray | None = None
 
     def fit(self, items: Any, context: Context) -> list[str]:
-        rows = sample_rows(items, 50_000)
+        rows = sample_rows(items, 50_000 if is_sparse(items) else max(4000, 2**24 // items.shape[1]))
         mean = np.asarray(rows.mean(0, dtype=np.float64)).ravel()
         self.mean = mean
         if items.shape[1] > self.components or self.whitening:

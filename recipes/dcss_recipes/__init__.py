@@ -3,6 +3,7 @@
 PLUGINS = {
     "recipe": {
         "images": "dcss_recipes.images:ImageRecipe",
+        "timeseries": "dcss_recipes.timeseries:TimeSeries",
         "vectors": "dcss_recipes.vectors:Vectors",
     },
 }

@@ -31,6 +31,8 @@ def is_embedding(values: Any) -> bool:
 class Vectors(VectorOptions, Recipe):
     """Embeddings and numeric tables: .npy, .npz, CSV, Excel, Parquet, DataFrames, sparse matrices."""
 
+    is_fallback = True
+
     scale: Literal["auto", "standard", "keep"] = "auto"
     metric: Literal["auto", "euclidean", "cosine"] = "auto"
     components: int = 128
@@ -42,7 +44,7 @@ class Vectors(VectorOptions, Recipe):
     @staticmethod
     def recognises(data: Any) -> bool:
         if not isinstance(data, Path) or data.suffix.lower() in arrays.SUFFIXES:
-            return arrays.axes_of(data) <= 2 and not arrays.holds_pictures(data)
+            return arrays.axes_of(data) <= 2
         from dcss_datasets import tables
 
         return tables.suffix_of(data) in tables.SUFFIXES

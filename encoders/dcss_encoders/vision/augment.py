@@ -24,7 +24,9 @@ def _warped(batch: Tensor, size: Sequence[int], *entries: Tensor) -> Tensor:
 def jittered(batch: Tensor, amount: float) -> Tensor:
     """Slightly shifted, stretched, sheared and turned."""
     identity = (1, 0, 0, 0, 1, 0)
-    return _warped(batch, batch.shape[2:], *(_uniform(batch, entry - amount, entry + amount) for entry in identity))
+    return _warped(
+        batch, batch.shape[2:], *(_uniform(batch, entry - amount, entry + amount) for entry in identity)
+    )
 
 
 def contrastive_view(batch: Tensor, side: int, least_area: float) -> Tensor:

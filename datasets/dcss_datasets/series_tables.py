@@ -1,0 +1,215 @@
+"""Series in tables: a row each (wide), a column each, or a row per sample (long)."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from dcss.errors import InputError, listing
+from dcss_datasets import cells, columns, identity, times
+from dcss_datasets.series import Channels, Read, Series, SeriesOptions
+
+
+def time_column(table: pd.DataFrame, chosen: str | None) -> object | None:
+    """The named column; else the one of dates, or the one named for time."""
+    if chosen:
+        return identity.named_column(table, chosen)
+    if has_steps_for_columns(table):
+        return None
+    names = list(table.columns[:50])
+    dated = [name for name in names if times.looks_like_dates(table[name])]
+    named = [name for name in names if set(cells.words(name)) & times.TIME_WORDS]
+    by_unit = [name for name in names if cells.fold(name) in times.UNIT_WORDS]
+    exact = [name for name in named if cells.fold(name) in times.TIME_WORDS]
+    for found in ([name for name in dated if name in named], dated, exact, named, by_unit):
+        if len(found) > 1:
+            raise InputError(f"Any of {listing(found)} could be the time. Name one with --time-column.")
+        if found:
+            return found[0]
+    return None
+
+
+def has_steps_for_columns(table: pd.DataFrame) -> bool:
+    """Whether the header ends in t0, t1, t2 or in dates, as that of a wide table does."""
+    last = pd.Series([str(name) for name in table.columns[-3:]])
+    if len(last) < 3:
+        return False
+    stems = {re.sub(r"[\W\d_]+", "", name).casefold() for name in last}
+    return times.looks_like_dates(last) or (len(stems) == 1 and stems <= times.TIME_WORDS | times.UNIT_WORDS)
+
+
+def _with_index_as_columns(table: pd.DataFrame) -> pd.DataFrame:
+    timed = isinstance(table.index, pd.DatetimeIndex | pd.TimedeltaIndex | pd.PeriodIndex)
+    if isinstance(table.index, pd.PeriodIndex):
+        table = table.to_timestamp()
+    return table.reset_index() if timed or any(table.index.names) or table.index.nlevels > 1 else table
+
+
+def _joined_date_and_clock(table: pd.DataFrame) -> pd.DataFrame:
+    """Loggers often write the date and the time of day in two columns."""
+    date, clock = (cells.find_column(table.columns, name) for name in ("date", "time"))
+    if (
+        date is None
+        or clock is None
+        or not cells.as_text(table[clock].head(5)).str.match(r"\s*\d+:\d\d").all()
+    ):
+        return table
+    day = cells.as_text(table[date]).str.removesuffix(" 00:00:00")
+    return table.drop(columns=date).assign(
+        **{str(clock): day + " " + cells.as_text(table[clock]).str.strip()}
+    )
+
+
+def _series_column(table: pd.DataFrame, time: object | None, chosen: str | None) -> object | None:
+    """In a long table, the column that tells the series apart."""
+    if chosen:
+        return identity.named_column(table, chosen)
+    names = [name for name in table.columns if name != time and cells.fold(name) not in columns.ANSWERS]
+    repeating = [name for name in names[:50] if not cells.as_text(table[name]).is_unique]
+    named = [name for name in repeating if cells.names_an_id(name)]
+    textual = [name for name in repeating if cells.number_share(table[name]) < 0.5]
+    if time is None:
+        return named[0] if named else None
+    if cells.as_text(table[time]).is_unique and not named and not textual:
+        return None
+    whole = [name for name in repeating[:1] if not types.is_float_dtype(table[name])]
+    candidates = list(dict.fromkeys([*named, *textual, *whole]))
+    clashes = [int(table.duplicated([name, time]).sum()) for name in candidates]
+    return candidates[int(np.argmin(clashes))] if candidates else None
+
+
+def _value_columns(table: pd.DataFrame, wanted: list[str] | None) -> tuple[list[object], list[str]]:
+    if wanted:
+        return columns.match(table, wanted), []
+    used, skipped = columns.measurements(table, None, counters=False)
+    return used, [f"Left out, as {reason}: {listing(left)}." for reason, left in skipped.items()]
+
+
+@dataclass
+class Samples:
+    """Timed rows of values, before they are sorted into series."""
+
+    owners: pd.Series
+    times: np.ndarray | None
+    values: np.ndarray
+    channels: list[str] | None
+    notes: list[str]
+
+
+def samples_of(
+    table: pd.DataFrame, owner: object | None, options: SeriesOptions, wanted: list[str] | None
+) -> Samples:
+    time = time_column(table, options.time_column)
+    used, notes = _value_columns(
+        table.drop(columns=[name for name in (owner, time) if name is not None]), wanted
+    )
+    when = None if time is None else times.to_times(table[time], options.dates, options.decimal)
+    owners = pd.Series("0", table.index) if owner is None else cells.as_text(table[owner])
+    roles = {"the series from": owner, "the time from": time}
+    found = [f"{role} {name!r}" for role, name in roles.items() if name is not None]
+    notes.insert(0, f"Took {', '.join([*found, f'the values from {listing(used)}'])}.")
+    names = list(map(str, used)) if any(isinstance(name, str) for name in used) else None
+    return Samples(owners, when, columns.numbers(table[used], options.decimal), names, notes)
+
+
+def grouped(samples: Samples, options: SeriesOptions, expected: Channels | None) -> Read:
+    codes, names = pd.factorize(samples.owners)
+    ids = list(names)
+    if "" in ids:
+        raise InputError(f"Row {int(np.argmax(codes == ids.index(''))) + 1} names no series.")
+    order = np.argsort(codes, kind="stable") if samples.times is None else np.lexsort((samples.times, codes))
+    borders = np.bincount(codes).cumsum()[:-1]
+    values, step = np.split(samples.values[order], borders), None
+    if samples.times is not None:
+        when = np.split(samples.times[order], borders)
+        step = options.step or (expected and expected.step) or times.usual_step(when)
+        if repeats := sum(int((np.diff(series) == 0).sum()) for series in when):
+            if repeats > 0.4 * len(order) and not options.step:
+                raise InputError(
+                    f"{repeats:,} rows repeat a time within their series. Name the series' column with "
+                    "--id-column, give each kind of reading its own column, or set step to average them."
+                )
+            samples.notes.append(f"Averaged {repeats:,} sample(s) that repeat a time.")
+        values = times.regular(when, values, ids, step)
+        samples.notes.append(f"One step is {step:g} (seconds, for dates).")
+    return Series(values, samples.channels, step), ids, samples.notes
+
+
+def _wide(table: pd.DataFrame, options: SeriesOptions) -> Read:
+    owner = identity.id_column(table, options.id_column)
+    rest = table.drop(columns=[] if owner is None else [owner])
+    # An empty column is a gap in every series, and must keep its place.
+    used, skipped = columns.measurements(rest, None, counters=False)
+    empty = skipped.pop("empty", [])
+    kept = {*used, *empty}
+    used = (
+        columns.match(rest, options.columns) if options.columns else [name for name in rest if name in kept]
+    )
+    notes = [f"Left out, as {reason}: {listing(left)}." for reason, left in skipped.items()]
+    if len(used) == 1 and columns.holds_vectors(rest[used[0]]):
+        values = [np.asarray(cell)[:, None] for cell in rest[used[0]]]
+    else:
+        values = list(columns.numbers(rest[_in_time_order(used, options)], options.decimal)[:, :, None])
+    return Series(values), identity.ids_of(table, owner), notes
+
+
+def _in_time_order(names: list[object], options: SeriesOptions) -> list[object]:
+    """Pivoting sorts t10 before t2, and some exports put the latest date first."""
+    text = pd.Series([str(name).strip() for name in names], name="header")
+    parts = text.str.extract(r"^(\D*)(\d{1,15})$")
+    if parts[1].notna().all() and parts[0].str.casefold().nunique() == 1:
+        return [names[position] for position in parts[1].astype(int).argsort(stable=True)]
+    if text.str.match(r"\d{4}-\d\d").all():
+        return [
+            names[position] for position in times.to_times(text, options.dates, "auto").argsort(stable=True)
+        ]
+    return names
+
+
+def tidied(table: pd.DataFrame) -> pd.DataFrame:
+    return _joined_date_and_clock(_with_index_as_columns(table))
+
+
+def from_table(table: pd.DataFrame, options: SeriesOptions, expected: Channels | None) -> Read:
+    notes, table, layout = list(table.attrs.get("notes", [])), tidied(table), options.layout
+    time = None if layout == "wide" else time_column(table, options.time_column)
+    owner = None if layout in ("wide", "columns") else _series_column(table, time, options.id_column)
+    if layout == "auto":
+        if (
+            owner is not None
+            and not cells.as_text(table[owner]).is_unique
+            and not has_steps_for_columns(table)
+        ) or (options.window and (time is not None or table.shape[1] < options.window)):
+            layout = "long"
+        else:
+            is_listing = time is None or (owner is not None and options.id_column) or _names_rows(table, time)
+            layout = "wide" if is_listing else "columns"
+    if layout == "wide":
+        series, ids, more = _wide(table, options)
+    else:
+        wanted = options.columns or (expected.channels if expected and layout == "long" else None)
+        series, ids, more = grouped(samples_of(table, owner, options, wanted), options, expected)
+    if layout == "columns":
+        ids = series.channels or identity.row_numbers(series.values[0].shape[1])
+        series = Series(list(series.values[0].T[:, :, None]), None, series.step)
+    unit = {"wide": "series", "long": "sample", "columns": "time, and a column per series"}[layout]
+    return series, ids, [f"Read the table as having a row per {unit} (layout={layout}).", *notes, *more]
+
+
+def _names_rows(table: pd.DataFrame, time: object) -> bool:
+    """Whether an id stands before the time, which is then a fact about each series, such as its start."""
+    owner = identity.id_column(table, besides=[time])
+    is_id = owner is not None and not cells.is_unnamed(owner) and table.shape[1] > 10
+    return is_id and table.columns.get_loc(owner) < table.columns.get_loc(time)
+
+
+def is_long(table: pd.DataFrame) -> bool:
+    """Whether the rows are timed samples of a few series, rather than items with a date among their facts."""
+    time = time_column(table, None)
+    owner = None if time is None else _series_column(table, time, None)
+    if owner is None or identity.id_column(table, besides=[time]) not in (None, owner):
+        return False
+    is_named = cells.names_an_id(owner) or table.shape[1] == 3 or table.columns.get_loc(owner) < 2
+    return bool(is_named and table.duplicated([owner, time]).mean() < 0.05)

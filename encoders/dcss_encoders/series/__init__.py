@@ -1,0 +1,1 @@
+"""Encoder pairs and features for time series."""

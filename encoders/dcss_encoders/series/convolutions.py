@@ -1,0 +1,87 @@
+"""Random dilated convolutions, after MiniRocket (Dempster, Schmidt and Webb, 2021)."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dcss.contracts import Context, Features
+from dcss_encoders.series.source import SeriesSource
+
+TAPS, KERNELS, DILATIONS = 9, 168, 8
+# Weights of the pooling waves. The flat one asks how often a pattern occurs; the others, roughly where.
+WAVES = (1.0, 0.4, 0.4, 0.4)
+
+
+def random_kernels(channels: int) -> Tensor:
+    """[taps × channels, kernels]. Three taps weigh 2 and six weigh −1, on a few random channels."""
+    patterns = torch.tensor(
+        [[2.0 if tap in high else -1.0 for tap in range(TAPS)] for high in combinations(range(TAPS), 3)]
+    )
+    kernels = patterns[torch.arange(KERNELS) % len(patterns)]
+    # These sum to zero and so cannot see the level, for which a few plain averages stand in.
+    kernels[torch.randperm(KERNELS)[: KERNELS // 24]] = 1
+    used = torch.rand(KERNELS, channels) < 2 / channels
+    used[torch.arange(KERNELS), torch.randint(channels, (KERNELS,))] = True
+    return (kernels[:, :, None] * used[:, None]).flatten(1).T
+
+
+@dataclass
+class RandomConvolutions(Features):
+    """Random dilated convolutions: how often, and roughly where, each of 1,344 patterns occurs."""
+
+    extracts = True
+
+    positions: int = 0
+    dilations: list[int] | None = None
+    kernels: np.ndarray | None = None
+    thresholds: np.ndarray | None = None
+    spreads: np.ndarray | None = None
+
+    def fit(self, items: SeriesSource, context: Context) -> list[str]:
+        length = items.description["length"]
+        self.positions = min(length, 192)
+        self.dilations = np.geomspace(1, max(1, (length - 1) / (TAPS - 1)), DILATIONS).astype(int).tolist()
+        kernels = torch.stack([random_kernels(items.description["channels"]) for _ in self.dilations])
+        # Each threshold is the kernel's answer at a random place in the data. A little is added so
+        # that no answer ties with it, as rounding would then decide the side.
+        indices = torch.randint(len(items), (DILATIONS * KERNELS,))
+        places = (torch.rand(len(indices)) * items.lengths[indices]).long()
+        offsets = torch.tensor(self.dilations).repeat_interleave(KERNELS)[:, None] * (
+            torch.arange(TAPS) - TAPS // 2
+        )
+        windows = items.at(indices, places[:, None] + offsets).values.view(DILATIONS, KERNELS, -1)
+        answers = (windows * kernels.mT).sum(2)
+        self.kernels, self.thresholds = kernels.numpy(), (answers + 1e-3 * torch.randn_like(answers)).numpy()
+        self.spreads = np.ones(DILATIONS * KERNELS, np.float32)
+        sample = self._features(items.to(context.device), torch.randperm(len(items))[:256].to(context.device))
+        self.spreads = np.sqrt(sample[:, : DILATIONS * KERNELS].astype(np.float32).std(0) + 1e-3)
+        return ["Took features from random dilated convolutions."]
+
+    def transform(self, items: SeriesSource, context: Context) -> np.ndarray:
+        return self._features(items.to(context.device), torch.arange(len(items), device=context.device))
+
+    def _features(self, source: SeriesSource, indices: Tensor) -> np.ndarray:
+        device = indices.device
+        kernels, thresholds, spreads, dilations = (
+            torch.tensor(part, device=device)
+            for part in (self.kernels, self.thresholds, self.spreads, self.dilations)
+        )
+        # The same number of places in every series, so that its length does not weigh in.
+        where = (torch.arange(self.positions, device=device) + 0.5) / self.positions
+        waves = torch.stack([(number * math.pi * where).cos() for number in range(len(WAVES))])
+        waves *= torch.tensor(WAVES, device=device)[:, None] / waves.abs().sum(1, keepdim=True).clamp_min(1)
+        offsets = dilations[:, None, None] * (torch.arange(TAPS, device=device) - TAPS // 2)
+
+        features = torch.empty(len(indices), len(WAVES) * DILATIONS * KERNELS, dtype=torch.float16)
+        # On a CPU, a batch's answers should fit in the cache.
+        batch = max(1, (2**10 if device.type == "cpu" else 2**16) // self.positions)
+        for part, rows in zip(indices.split(batch), features.split(batch), strict=True):
+            places = (where * source.lengths[part, None]).long()[:, None, :, None]
+            windows = source.at(part, places + offsets).values.flatten(3)
+            signs = (windows @ kernels).sub_(thresholds[:, None]).sign_()
+            rows.copy_(((waves @ signs).transpose(1, 2).flatten(2) / spreads).flatten(1))
+        return features.numpy()

@@ -1,0 +1,103 @@
+"""Sensor, meter and transaction series."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from dcss.contracts import Dataset, Features, Plan, Recipe, Request
+from dcss.errors import unknown_name
+from dcss.files import Content, csv_bytes
+from dcss_datasets import arrays
+from dcss_datasets.series import Channels, Series, SeriesOptions, read_series
+from dcss_encoders.pca import Pca
+from dcss_encoders.series.convolutions import RandomConvolutions
+from dcss_encoders.series.source import Resampled, SeriesScale
+
+FEATURES = {"convolutions": RandomConvolutions, "resampled": Resampled}
+BARS = "▁▂▃▄▅▆▇█"
+
+
+def band(members: list[np.ndarray]) -> np.ndarray:
+    """[3, steps, channels]: the 10th, 50th and 90th percentile at each step that half the series reach."""
+    members = members[:: max(1, len(members) // 1000)]
+    steps = int(np.median([len(values) for values in members]))
+    stack = np.full((len(members), steps, members[0].shape[1]), np.nan)
+    for row, values in zip(stack, members, strict=True):
+        row[: len(values)] = values[:steps]
+    # NaN sorts last. This is nanpercentile without its loop over the steps.
+    stack.sort(0)
+    ranks = np.multiply.outer([0.1, 0.5, 0.9], (~np.isnan(stack)).sum(0).clip(1) - 1)
+    return np.take_along_axis(stack, ranks.round().astype(int), 0)
+
+
+def sparkline(values: np.ndarray) -> str:
+    means = np.nan_to_num([part.mean() for part in np.array_split(values, min(24, len(values)))])
+    return "".join(BARS[round(7 * height)] for height in (means - means.min()) / (np.ptp(means) or 1))
+
+
+def members_of(dataset: Dataset, labels: np.ndarray, cluster: int) -> list[np.ndarray]:
+    return [dataset.items.values[row] for row in np.flatnonzero(labels == cluster)]
+
+
+@dataclass(frozen=True)
+class TimeSeries(SeriesOptions, Recipe):
+    """Time series: wide and long tables, a folder of files, UCR .tsv, .ts, arrays and lists of arrays."""
+
+    compare: Literal["level", "shape"] = "level"
+
+    @staticmethod
+    def recognises(data: Any) -> bool:
+        if not isinstance(data, Path) or data.suffix.lower() in arrays.SUFFIXES:
+            return arrays.is_ragged(data) or (arrays.axes_of(data) == 3 and not arrays.holds_bytes(data))
+        from dcss_datasets.series_files import holds_series
+
+        return holds_series(data)
+
+    def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
+        return read_series(data, self, next((step for step in fitted if isinstance(step, Channels)), None))
+
+    def plan(self, dataset: Dataset, request: Request) -> Plan:
+        on_series = request.encoder in ("cnn1d", "gru")
+        name = request.features or (
+            "resampled" if on_series and request.preset == "paper" else "convolutions"
+        )
+        if name not in FEATURES:
+            raise unknown_name("features for series:", name, FEATURES)
+        # Patterns occur together, so without whitening a few components would decide everything.
+        reduction = Pca(64, unit_length=True, whitening=0.6) if name == "convolutions" else Pca()
+        vectors = [Channels(), SeriesScale(self.compare, most_steps=1024), FEATURES[name](), reduction]
+        if on_series:
+            settings = {"pretrain_epochs": 12, "phase1_epochs": 16, "t1": 2, "batch_size": 128}
+            return Plan(
+                [Channels(), SeriesScale(self.compare, most_steps=1024)], "cnn1d", {}, settings, vectors
+            )
+        return Plan(vectors, "dense")
+
+    def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> list[str]:
+        """The median of the first channel, its band, and the most typical series."""
+        lines = [""] * len(typical)
+        for cluster in np.unique(labels):
+            low, median, high = band(members_of(dataset, labels, cluster))[:, :, 0]
+            like = dataset.ids[typical[cluster][0]]
+            lines[cluster] = f"{sparkline(median)}  {low.min():.4g} to {high.max():.4g}, like {like}"
+        return lines
+
+    def companions(
+        self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]
+    ) -> Mapping[str, Content]:
+        """profiles.csv: each cluster's typical series and band, in the original units."""
+        series: Series = dataset.items
+        rows = []
+        for cluster in np.unique(labels).tolist():
+            limits, example = band(members_of(dataset, labels, cluster)), series.values[typical[cluster][0]]
+            for channel, step in np.ndindex(limits.shape[2], limits.shape[1]):
+                own = example[step, channel] if step < len(example) else np.nan
+                figures = (
+                    "" if np.isnan(value) else f"{value:.9g}" for value in (own, *limits[:, step, channel])
+                )
+                rows.append((cluster, channel, step, *figures))
+        names = ("cluster", "channel", "step", "typical", "low", "median", "high")
+        return {"profiles.csv": csv_bytes(dict(zip(names, zip(*rows, strict=True), strict=True)))}
