@@ -77,6 +77,8 @@ class Settings(Checked):
     neighbours: int = 15
     neighbour_weight: float = 1.0
     start: Literal["search", "kmeans"] = "search"
+    evenness: float = 2.0
+    compactness: float = 1.0
     phase1_steps: Literal["joint", "per_cluster"] = "joint"
     mnet_start: Literal["memberships", "random"] = "memberships"
     pair_reduction: Literal["sum", "count"] = "sum"
@@ -93,8 +95,9 @@ class Settings(Checked):
         for name in ("t1", "latent_dim", "epoch_batches", "max_train_items", *rates):
             value = getattr(self, name)
             self.require(not isinstance(value, Real) or float(value) > 0, name, "above 0")
+        weights = ("neighbour_weight", "evenness", "compactness")
         epochs = ("pretrain_epochs", "phase1_epochs", "phase2_epochs")
-        for name in ("alpha", "t2", "phase2_encoder_lr", "neighbours", "neighbour_weight", *epochs):
+        for name in ("alpha", "t2", "phase2_encoder_lr", "neighbours", *weights, *epochs):
             self.require(getattr(self, name) >= 0, name, "at least 0")
         self.require(self.m > 1, "m", "above 1")
         self.require(self.batch_size >= 2, "batch_size", "at least 2, to form a pair")

@@ -30,3 +30,15 @@ def drawn_shapes(count=60, side=32, colours=False):
         picture = shape * rng.uniform(200, 255, shape.shape)
         pictures.append(picture[..., None] * np.eye(3)[kind] if colours else picture)
     return np.array(pictures).astype(np.uint8), truth
+
+
+def waveforms(count=60, lengths=(64, 64)):
+    """Noisy slow waves, fast waves and square waves at random phases, and which is which."""
+    rng = np.random.default_rng(0)
+    truth = np.arange(count) % 3
+    series = []
+    for kind in truth:
+        steps = np.arange(rng.integers(lengths[0], lengths[1] + 1)) + rng.uniform(0, 100)
+        wave = [np.sin(steps / 3), np.sin(steps * 1.3), np.sign(np.sin(steps / 1.5))][kind]
+        series.append(wave + rng.normal(0, 0.05, len(steps)))
+    return series, truth

@@ -18,7 +18,13 @@ def vectors():
     return make_blobs(90, n_features=150, centers=3, cluster_std=2, random_state=0)
 
 
-EXAMPLES = {"vectors": vectors, "images": drawn_shapes}
+def ramps():
+    rng, truth = np.random.default_rng(0), np.arange(60) % 3
+    lines = [np.linspace(-1, 1, rng.integers(30, 50)) ** (kind + 1) * (1, 1, -1)[kind] for kind in truth]
+    return [line + rng.normal(0, 0.02, len(line)) for line in lines], truth
+
+
+EXAMPLES = {"vectors": vectors, "images": drawn_shapes, "timeseries": ramps}
 # Each case is a recipe and the choices that lead it through particular registered parts.
 CASES = [
     ("vectors", {}),
@@ -27,6 +33,10 @@ CASES = [
     ("images", {"features": "timm:resnet18.a1_in1k"}),
     ("images", {"encoder": "cnn"}),
     ("images", {"encoder": "resnet"}),
+    ("timeseries", {}),
+    ("timeseries", {"features": "resampled"}),
+    ("timeseries", {"encoder": "cnn1d"}),
+    ("timeseries", {"encoder": "gru"}),
 ]
 # These need large weights or a file, and are compared with their sources in test_extractors.py.
 PRETRAINED = {"checkpoint", "dinov2", "hf", "moco", "simclr", "torchvision"}

@@ -96,7 +96,7 @@ def _from_folder(path: Path, options: SeriesOptions, expected: Channels | None, 
     return series_tables.grouped(samples, options, expected)
 
 
-def holds_series(path: Path) -> bool:
+def names_series(path: Path) -> bool:
     """Whether a file or folder can only be meant as series."""
     if path.is_dir():
         names = [entry.name.lower() for entry in entries_of(path) if not is_hidden(entry)]
@@ -108,9 +108,6 @@ def holds_series(path: Path) -> bool:
     if tables.suffix_of(path) not in tables.SUFFIXES:
         return False
     try:
-        table = tables.read_table(path, "utf-8", glance=True)
-        return series_tables.has_steps_for_columns(table) or series_tables.is_long(
-            series_tables.tidied(table)
-        )
+        return series_tables.holds_series(tables.read_table(path, glance=True))
     except InputError:
         return False

@@ -31,12 +31,16 @@ def time_column(table: pd.DataFrame, chosen: str | None) -> object | None:
     return None
 
 
+def _stem(name: object) -> str:
+    return re.sub(r"[\W\d_]+", "", str(name)).casefold()
+
+
 def has_steps_for_columns(table: pd.DataFrame) -> bool:
     """Whether the header ends in t0, t1, t2 or in dates, as that of a wide table does."""
     last = pd.Series([str(name) for name in table.columns[-3:]])
     if len(last) < 3:
         return False
-    stems = {re.sub(r"[\W\d_]+", "", name).casefold() for name in last}
+    stems = set(map(_stem, last))
     return times.looks_like_dates(last) or (len(stems) == 1 and stems <= times.TIME_WORDS | times.UNIT_WORDS)
 
 
@@ -138,11 +142,21 @@ def grouped(samples: Samples, options: SeriesOptions, expected: Channels | None)
 
 
 def _wide(table: pd.DataFrame, options: SeriesOptions) -> Read:
+    # Where the steps are numbered or dated, a column of another name is a fact about the series.
+    stems = list(map(_stem, table.columns))
+    is_numbered = stems.count(stems[-1]) >= max(3, len(stems) / 2) and not options.columns
+    facts = [
+        name for name, stem in zip(table.columns, stems, strict=True) if is_numbered and stem != stems[-1]
+    ]
     owner = identity.id_column(table, options.id_column)
-    rest = table.drop(columns=[] if owner is None else [owner])
+    if owner is None and facts[:1] == [table.columns[0]] and cells.as_text(table[facts[0]]).is_unique:
+        owner = facts[0]
+    rest = table.drop(columns=[name for name in table if name == owner or name in facts])
     # An empty column is a gap in every series, and must keep its place.
     used, skipped = columns.measurements(rest, None, counters=False)
     empty = skipped.pop("empty", [])
+    if others := [name for name in facts if name != owner]:
+        skipped["no time steps"] = others
     kept = {*used, *empty}
     used = (
         columns.match(rest, options.columns) if options.columns else [name for name in rest if name in kept]
@@ -205,11 +219,24 @@ def _names_rows(table: pd.DataFrame, time: object) -> bool:
     return is_id and table.columns.get_loc(owner) < table.columns.get_loc(time)
 
 
-def is_long(table: pd.DataFrame) -> bool:
-    """Whether the rows are timed samples of a few series, rather than items with a date among their facts."""
-    time = time_column(table, None)
+def holds_series(table: pd.DataFrame) -> bool:
+    """Whether the table is plainly one of series, rather than of items with a date among their facts."""
+    if has_steps_for_columns(table):
+        return True
+    if table.empty or not table.columns.is_unique:
+        return False
+    table = tidied(table.head(100_000))
+    try:
+        time = time_column(table, None)
+    except InputError:
+        return False
     owner = None if time is None else _series_column(table, time, None)
     if owner is None or identity.id_column(table, besides=[time]) not in (None, owner):
         return False
-    is_named = cells.names_an_id(owner) or table.shape[1] == 3 or table.columns.get_loc(owner) < 2
-    return bool(is_named and table.duplicated([owner, time]).mean() < 0.05)
+    # Without an id's name, series show in how many samples each has and in sharing their times.
+    shares_times = 2 * table[time].nunique() <= len(table) + 1 and 3 * table[owner].nunique() <= len(table)
+    is_alone = table[owner].nunique() == 1 and cells.names_an_id(owner)
+    return bool(
+        (shares_times or is_alone or cells.fold(owner) == "id")
+        and table.duplicated([owner, time]).mean() < 0.05
+    )

@@ -21,6 +21,8 @@ def looks_like_dates(column: pd.Series) -> bool:
     if types.is_datetime64_any_dtype(column) or types.is_timedelta64_dtype(column):
         return True
     text = [cell for cell in cells.as_text(column.head(5)).str.strip() if cell]
+    if text and all(re.fullmatch(cells.COMPACT_DATE, cell) for cell in text):
+        return True
     if not text or any(cells.is_number(cell) or not re.fullmatch(_DATE, cell, re.I) for cell in text):
         return False
     return bool(_parsed(pd.Series(text), "mixed").notna().all())

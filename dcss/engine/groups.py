@@ -31,11 +31,12 @@ def merge_groups(links: np.ndarray, count: int, by_conductance: bool) -> np.ndar
     return np.unique(owner, return_inverse=True)[1]
 
 
-def move_groups(links: np.ndarray, shares: np.ndarray, clusters: np.ndarray, count: int) -> np.ndarray:
-    """Move one group at a time to the cluster that most lowers cut × (Σ share²)², while any does."""
+def move_groups(links: np.ndarray, shares: np.ndarray, clusters: np.ndarray, evenness: float) -> np.ndarray:
+    """Move one group at a time to the cluster that most lowers cut × (Σ share²)^evenness, while any does."""
     links = links / links.sum()
     np.fill_diagonal(links, 0)
     clusters, groups = clusters.copy(), np.arange(len(links))
+    count = int(clusters.max()) + 1
     ties = links @ np.eye(count)[clusters]
     between = links.sum()
     for _ in groups:
@@ -44,10 +45,10 @@ def move_groups(links: np.ndarray, shares: np.ndarray, clusters: np.ndarray, cou
         cut, unevenness = between - held.sum(), sizes @ sizes
         left = sizes[clusters] - shares
         cuts = cut + 2 * (held[:, None] - ties)
-        costs = cuts * (unevenness + 2 * shares[:, None] * (sizes - left[:, None])) ** 2
+        costs = cuts * (unevenness + 2 * shares[:, None] * (sizes - left[:, None])) ** evenness
         costs[left < 1e-9] = costs[groups, clusters] = np.inf
         group, cluster = divmod(int(costs.argmin()), count)
-        if costs[group, cluster] >= cut * unevenness**2 * (1 - 1e-5) - 1e-12:
+        if costs[group, cluster] >= cut * unevenness**evenness * (1 - 1e-5) - 1e-12:
             break
         ties[:, clusters[group]] -= links[group]
         ties[:, cluster] += links[group]

@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 from dcss.engine.geometry import cluster_means, kmeans, squared_distances
 from dcss.engine.graph import NeighbourGraph
 from dcss.engine.groups import merge_groups, move_groups
+from dcss.settings import Settings
 
 
 class Cost(NamedTuple):
@@ -40,8 +41,8 @@ def cheapest(costs: list[Cost]) -> int:
 class Appraiser:
     """Gives the cost of a partition."""
 
-    def __init__(self, guide: Tensor, graph: NeighbourGraph, n_clusters: int) -> None:
-        self.graph, self.n_clusters = graph, n_clusters
+    def __init__(self, guide: Tensor, graph: NeighbourGraph, n_clusters: int, settings: Settings) -> None:
+        self.graph, self.n_clusters, self.settings = graph, n_clusters, settings
         centred = guide - guide.mean(0)
         variances, axes = torch.linalg.eigh((centred.T @ centred / len(guide)).cpu().double())
         variances, axes = variances[-32:], axes[:, -32:]
@@ -56,7 +57,9 @@ class Appraiser:
         # A clean cut around little more than one neighbourhood, such as near-copies, is weak evidence.
         doubt = 0.02 * min(1, self.graph.neighbours.shape[1] / int(sizes.min())) ** 2
         return Cost(
-            math.log(self.graph.cut(labels) + doubt), 2 * math.log(shares.square().sum()), log_scatter
+            math.log(self.graph.cut(labels) + doubt),
+            self.settings.evenness * math.log(shares.square().sum()),
+            self.settings.compactness * log_scatter,
         )
 
 
@@ -71,18 +74,18 @@ def _merged(groups: Tensor, guide: Tensor, graph: NeighbourGraph, n_clusters: in
         yield torch.from_numpy(merge_groups(links, n_clusters, by_conductance)).to(groups.device)[groups]
 
 
-def _regrouped(labels: Tensor, groups: Tensor, graph: NeighbourGraph, n_clusters: int) -> Tensor:
+def _regrouped(
+    labels: Tensor, groups: Tensor, graph: NeighbourGraph, n_clusters: int, evenness: float
+) -> Tensor:
     """Moving whole groups escapes the minima in which moves of single items are stuck."""
     keys, cells, sizes = (groups * n_clusters + labels).unique(return_inverse=True, return_counts=True)
     links = graph.links(cells, len(keys), graph.weights).double().numpy()
-    moved = move_groups(
-        links, sizes.cpu().numpy() / len(labels), (keys % n_clusters).cpu().numpy(), n_clusters
-    )
+    moved = move_groups(links, sizes.cpu().numpy() / len(labels), (keys % n_clusters).cpu().numpy(), evenness)
     return graph.smooth(torch.from_numpy(moved).to(labels.device)[cells], n_clusters, rounds=3)
 
 
 def best_start(
-    u: Tensor, guide: Tensor, graph: NeighbourGraph, n_clusters: int, input_labels: Tensor
+    u: Tensor, guide: Tensor, graph: NeighbourGraph, n_clusters: int, input_labels: Tensor, settings: Settings
 ) -> tuple[str, Tensor]:
     """The cheapest candidate, and how it was found."""
 
@@ -101,13 +104,13 @@ def best_start(
         ],
         "k-means on the input": [input_labels],
     }
-    appraise = Appraiser(guide, graph, n_clusters)
+    appraise = Appraiser(guide, graph, n_clusters, settings)
     candidates = [(name, graph.smooth(labels, n_clusters)) for name in found for labels in found[name]]
     costs = [appraise(labels) for _, labels in candidates]
     for number in sorted(range(len(costs)), key=lambda number: sum(costs[number]))[:4]:
         name, labels = candidates[number]
         for groups in (coarse, fine):
-            labels = _regrouped(labels, groups, graph, n_clusters)
+            labels = _regrouped(labels, groups, graph, n_clusters, settings.evenness)
         candidates.append((name, labels))
         costs.append(appraise(labels))
     return candidates[cheapest(costs)]

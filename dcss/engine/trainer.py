@@ -100,7 +100,9 @@ class Trainer:
     def start(self, input_labels: Tensor) -> Tensor:
         u, graph = self.work.embed(), self.work.graph
         if self.settings.start == "search" and graph:
-            self.record.start, labels = best_start(u, self.guide, graph, self.n_clusters, input_labels)
+            self.record.start, labels = best_start(
+                u, self.guide, graph, self.n_clusters, input_labels, self.settings
+            )
         else:
             labels = kmeans(u, self.n_clusters, starts=10)
         self.network.centres.copy_(cluster_means(u, labels, self.n_clusters)[0])

@@ -50,11 +50,15 @@ class TimeSeries(SeriesOptions, Recipe):
 
     @staticmethod
     def recognises(data: Any) -> bool:
+        if hasattr(data, "columns"):
+            from dcss_datasets.series_tables import holds_series
+
+            return holds_series(data)
         if not isinstance(data, Path) or data.suffix.lower() in arrays.SUFFIXES:
             return arrays.is_ragged(data) or (arrays.axes_of(data) == 3 and not arrays.holds_bytes(data))
-        from dcss_datasets.series_files import holds_series
+        from dcss_datasets.series_files import names_series
 
-        return holds_series(data)
+        return names_series(data)
 
     def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
         return read_series(data, self, next((step for step in fitted if isinstance(step, Channels)), None))
@@ -67,14 +71,16 @@ class TimeSeries(SeriesOptions, Recipe):
         if name not in FEATURES:
             raise unknown_name("features for series:", name, FEATURES)
         # Patterns occur together, so without whitening a few components would decide everything.
-        reduction = Pca(64, unit_length=True, whitening=0.6) if name == "convolutions" else Pca()
+        reduction = Pca(32, unit_length=True, whitening=0.6) if name == "convolutions" else Pca()
         vectors = [Channels(), SeriesScale(self.compare, most_steps=1024), FEATURES[name](), reduction]
+        # Normal running usually outnumbers the other states, so equal sizes count for less here.
+        settings: dict[str, Any] = {"evenness": 1.5, "compactness": 1.5}
         if on_series:
-            settings = {"pretrain_epochs": 12, "phase1_epochs": 16, "t1": 2, "batch_size": 128}
+            settings |= {"pretrain_epochs": 12, "phase1_epochs": 16, "t1": 2, "batch_size": 128}
             return Plan(
                 [Channels(), SeriesScale(self.compare, most_steps=1024)], "cnn1d", {}, settings, vectors
             )
-        return Plan(vectors, "dense")
+        return Plan(vectors, "dense", settings=settings)
 
     def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> list[str]:
         """The median of the first channel, its band, and the most typical series."""

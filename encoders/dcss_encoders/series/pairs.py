@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from dcss.contracts import ERROR_SCALE, EncoderPair
+from dcss.contracts import ERROR_SCALE, EncoderPair, Source
 from dcss.errors import InputError
 from dcss.settings import Checked
 from dcss_encoders.series.source import SeriesBatch
@@ -20,7 +20,7 @@ WAVES = 6  # by which a pooled summary says where in the series something happen
 @dataclass(frozen=True)
 class SequenceOptions(Checked):
     width: int = 48
-    noise: float = 0.02  # added in training, in standard deviations
+    noise: float = 0.05  # added in training, in standard deviations
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -39,6 +39,8 @@ class _SequencePair(EncoderPair):
 
     Options = SequenceOptions
     PATCHES = 24
+    mean: Tensor
+    spread: Tensor
 
     def __init__(self, description: dict[str, Any], latent_dim: int, options: SequenceOptions) -> None:
         super().__init__()
@@ -51,13 +53,26 @@ class _SequencePair(EncoderPair):
         self.summarise = nn.Sequential(nn.Linear(WAVES * width, 256), nn.ReLU(), nn.Linear(256, latent_dim))
         self.expand = nn.Linear(latent_dim, WAVES * width)
         self.encoder, self.decoder = self.layers(width, 3), self.layers(width, 1)
+        self.register_buffer("mean", torch.zeros(description["length"], description["channels"]))
+        self.register_buffer("spread", torch.ones(()))
+
+    def calibrate(self, source: Source) -> None:
+        """What all series share is taken off, or it would hide their differences."""
+        batch = source.take(torch.randperm(len(source), device=self.mean.device)[:1024])
+        steps = min(len(self.mean), batch.mask.shape[1])
+        self.mean[:steps] = (batch.values.sum(0) / batch.mask.sum(0).clamp_min(1)[:, None])[:steps]
+        self.spread = (self._scaled(batch).square().mean(2).sum() / batch.mask.sum()).sqrt().clamp_min(1e-6)
+
+    def _scaled(self, batch: SeriesBatch) -> Tensor:
+        mean = pad(self.mean, (0, 0, 0, batch.mask.shape[1] - len(self.mean)))
+        return (batch.values - mean) / self.spread * batch.mask[..., None]
 
     @abstractmethod
     def layers(self, width: int, depth: int) -> nn.Module:
         """A module from [B, patches, width] and the patches' mask to the same shape."""
 
     def _patches(self, batch: SeriesBatch) -> tuple[Tensor, Tensor]:
-        values = batch.values
+        values = self._scaled(batch)
         if self.training and self.noise:
             values = values + self.noise * torch.randn_like(values) * batch.mask[..., None]
         values = pad(values, (0, 0, 0, -values.shape[1] % self.patch))
@@ -73,7 +88,7 @@ class _SequencePair(EncoderPair):
         u, mask = self.encode(batch), batch.mask[:, :: self.patch]
         states = self.decoder(waves(mask) @ self.expand(u).view(len(u), WAVES, -1), mask)
         restored = self.leave(states).view(len(u), -1, batch.values.shape[2])[:, : batch.values.shape[1]]
-        squares = (restored - batch.values).square().mean(2) * batch.mask
+        squares = (restored - self._scaled(batch)).square().mean(2) * batch.mask
         return u, ERROR_SCALE * squares.sum(1) / batch.mask.sum(1)
 
 
