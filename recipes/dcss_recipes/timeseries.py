@@ -76,7 +76,7 @@ class TimeSeries(SeriesOptions, Recipe):
         # Normal running usually outnumbers the other states, so equal sizes count for less here.
         settings: dict[str, Any] = {"evenness": 1.5, "compactness": 1.5}
         if on_series:
-            settings |= {"pretrain_epochs": 12, "phase1_epochs": 16, "t1": 2, "batch_size": 128}
+            settings |= {"pretrain_epochs": 10, "phase1_epochs": 28, "t1": 2, "batch_size": 128}
             return Plan(
                 [Channels(), SeriesScale(self.compare, most_steps=1024)], "cnn1d", {}, settings, vectors
             )
