@@ -32,9 +32,30 @@ def idec(points: np.ndarray, count: int, seed: int) -> np.ndarray:
     return IDEC(count, random_state=seed).fit(points).labels_
 
 
+def wide_series(path: Path) -> np.ndarray:
+    import pandas as pd
+
+    return pd.read_csv(path, index_col=0).to_numpy()
+
+
+def kshape(series: np.ndarray, count: int, seed: int) -> np.ndarray:
+    from tslearn.clustering import KShape
+    from tslearn.preprocessing import TimeSeriesScalerMeanVariance
+
+    return KShape(count, random_state=seed).fit_predict(TimeSeriesScalerMeanVariance().fit_transform(series))
+
+
+def kasba(series: np.ndarray, count: int, seed: int) -> np.ndarray:
+    from aeon.clustering import KASBA
+
+    return KASBA(count, random_state=seed).fit_predict(series)
+
+
 Peer = tuple[Callable[[Path], np.ndarray], Callable[[np.ndarray, int, int], np.ndarray]]
 PEERS: dict[str, dict[str, Peer]] = {
     "vectors": {"kmeans": (rows, kmeans), "umap-kmeans": (rows, umap_kmeans), "idec": (rows, idec)},
+    "images": {"umap-kmeans": (rows, umap_kmeans)},
+    "timeseries": {"kshape": (wide_series, kshape), "kasba": (wide_series, kasba)},
 }
 
 if __name__ == "__main__":

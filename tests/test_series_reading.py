@@ -101,6 +101,14 @@ def test_numbers_beside_the_steps_are_no_steps(read):
     }
 
 
+def test_channels_that_are_named_like_steps(read):
+    assert read("id,time,t1,t2,t3\na,0,1,2,3\na,1,4,5,6\n") == {"a": [[1, 2, 3], [4, 5, 6]]}
+
+
+def test_stray_spaces_do_not_split_a_series(read):
+    assert read("id,time,x\na 1 ,0,1\na 1,1,2\na 1,2,3\nb,0,4\n") == {"a 1": [1, 2, 3], "b": [4]}
+
+
 def test_the_archives_formats_leave_out_the_class(read):
     expected = {"0": [0.5, 1.5, 2.5], "1": [3.5, 4.5]}
     assert read("1\t0.5\t1.5\t2.5\n2\t3.5\t4.5\tNaN\n", "Some_TRAIN.tsv") == expected

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import QUICK, QUICK_FLAGS, accuracy, read_assignments, waveforms
 
 from dcss import DCSS, InputError, registry
 from dcss_encoders.series.pairs import SequenceOptions
 from dcss_encoders.series.source import SeriesBatch
 from dcss_recipes.timeseries import band
+from helpers import QUICK, QUICK_FLAGS, accuracy, read_assignments, waveforms
 
 
 @pytest.mark.parametrize("encoder", [None, "cnn1d", "gru"])
@@ -70,6 +70,7 @@ def test_channels_are_matched_by_name():
     np.testing.assert_array_equal(
         model.transform(table[["time", "b", "a", "id"]].assign(c=1.5)), model.embedding_
     )
+    assert model.predict(parts[4].drop(columns="id")).tolist() == [model.labels_[4]]
     with pytest.raises(InputError, match=r"lacks the column.*'b'"):
         model.predict(table.drop(columns="b"))
 

@@ -22,7 +22,7 @@ def row_numbers(count: int) -> list[str]:
 
 
 def is_code(column: pd.Series, counters: bool = True) -> bool:
-    """Digits that label rather than measure: they have leading zeros, or (with `counters`) they count the rows."""
+    """Digits that label rather than measure: with leading zeros, or (if `counters`) counting the rows."""
     if types.is_float_dtype(column) or not cells.as_text(column.head(20)).str.fullmatch(r"\s*\d+\s*").all():
         return False
     text = cells.as_text(column).str.strip()
@@ -55,3 +55,11 @@ def id_column(
 def ids_of(table: pd.DataFrame, column: object | None) -> list[str]:
     """The id column as text, or else the index, which is the row number for a file."""
     return list(map(str, table.index)) if column is None else cells.as_text(table[column]).tolist()
+
+
+def groups_of(names: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each row's group, and each group's usual spelling. Stray spaces do not make another name."""
+    spelling, spellings = pd.factorize(names)
+    group = pd.factorize(pd.Series(spellings).str.normalize("NFC").str.split().str.join(" "))[0]
+    usual = pd.Series(np.bincount(spelling)).groupby(group).idxmax()
+    return group[spelling], list(spellings[usual.to_numpy()])

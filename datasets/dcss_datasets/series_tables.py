@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from dcss.errors import InputError, listing
 from dcss_datasets import cells, columns, identity, times
@@ -41,6 +40,9 @@ def has_steps_for_columns(table: pd.DataFrame) -> bool:
     if len(last) < 3:
         return False
     stems = set(map(_stem, last))
+    # Beside a time column, a few of t1, t2, t3 are rather thermometers.
+    if table.shape[1] < 14 and any(cells.fold(name) in times.TIME_WORDS for name in table.columns):
+        return False
     return times.looks_like_dates(last) or (len(stems) == 1 and stems <= times.TIME_WORDS | times.UNIT_WORDS)
 
 
@@ -78,8 +80,8 @@ def _series_column(table: pd.DataFrame, time: object | None, chosen: str | None)
         return named[0] if named else None
     if cells.as_text(table[time]).is_unique and not named and not textual:
         return None
-    whole = [name for name in repeating[:1] if not types.is_float_dtype(table[name])]
-    candidates = list(dict.fromkeys([*named, *textual, *whole]))
+    leading = [name for name in repeating[:1] if 2 * table[name].nunique() <= len(table)]
+    candidates = list(dict.fromkeys([*named, *textual, *leading]))
     clashes = [int(table.duplicated([name, time]).sum()) for name in candidates]
     return candidates[int(np.argmin(clashes))] if candidates else None
 
@@ -119,8 +121,7 @@ def samples_of(
 
 
 def grouped(samples: Samples, options: SeriesOptions, expected: Channels | None) -> Read:
-    codes, names = pd.factorize(samples.owners)
-    ids = list(names)
+    codes, ids = identity.groups_of(samples.owners)
     if "" in ids:
         raise InputError(f"Row {int(np.argmax(codes == ids.index(''))) + 1} names no series.")
     order = np.argsort(codes, kind="stable") if samples.times is None else np.lexsort((samples.times, codes))
@@ -186,23 +187,27 @@ def tidied(table: pd.DataFrame) -> pd.DataFrame:
     return _joined_date_and_clock(_with_index_as_columns(table))
 
 
+def _layout(table: pd.DataFrame, options: SeriesOptions, expected: Channels | None) -> str:
+    time = time_column(table, options.time_column)
+    if time is None and has_steps_for_columns(table):
+        return "wide"
+    owner = _series_column(table, time, options.id_column)
+    if owner is not None and not cells.as_text(table[owner]).is_unique:
+        return "long"
+    has_channels = expected and expected.channels and set(expected.channels) <= set(table.columns)
+    if has_channels or (options.window and (time is not None or table.shape[1] < options.window)):
+        return "long"
+    return "wide" if time is None or options.id_column or _names_rows(table, time) else "columns"
+
+
 def from_table(table: pd.DataFrame, options: SeriesOptions, expected: Channels | None) -> Read:
-    notes, table, layout = list(table.attrs.get("notes", [])), tidied(table), options.layout
-    time = None if layout == "wide" else time_column(table, options.time_column)
-    owner = None if layout in ("wide", "columns") else _series_column(table, time, options.id_column)
-    if layout == "auto":
-        if (
-            owner is not None
-            and not cells.as_text(table[owner]).is_unique
-            and not has_steps_for_columns(table)
-        ) or (options.window and (time is not None or table.shape[1] < options.window)):
-            layout = "long"
-        else:
-            is_listing = time is None or (owner is not None and options.id_column) or _names_rows(table, time)
-            layout = "wide" if is_listing else "columns"
+    notes, table = list(table.attrs.get("notes", [])), tidied(table)
+    layout = _layout(table, options, expected) if options.layout == "auto" else options.layout
     if layout == "wide":
         series, ids, more = _wide(table, options)
     else:
+        time = time_column(table, options.time_column)
+        owner = _series_column(table, time, options.id_column) if layout == "long" else None
         wanted = options.columns or (expected.channels if expected and layout == "long" else None)
         series, ids, more = grouped(samples_of(table, owner, options, wanted), options, expected)
     if layout == "columns":

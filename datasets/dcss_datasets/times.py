@@ -13,7 +13,11 @@ from dcss_datasets import cells
 
 TIME_WORDS = {"time", "timestamp", "datetime", "date", "t", "ts", "ds", "step", "timestep", "period", "datum"}
 UNIT_WORDS = {"second", "seconds", "minute", "hour", "day", "week", "month", "year", "frame", "cycle", "tick"}
-_DATE = r"\d{1,4}[-/.]\d{1,2}([-/.]\d{1,4})?([ T].*)?|.*\b[a-z]{3,9}\b.*\d{4}.*|\d+[- ][a-z]{3}[- ]\d\d|\d+:\d\d.*"
+_DATE = (
+    r"\d{1,4}[-/.]\d{1,2}([-/.]\d{1,4})?([ T].*)?"  # 2024-01-31 or 31.01.24, perhaps with a time
+    r"|.*\b[a-z]{3,9}\b.*\d{4}.*|\d+[- ][a-z]{3}[- ]\d\d"  # with the month's name
+    r"|\d+:\d\d.*"  # a time of day
+)
 MOST_STEPS = 200_000_000  # values in all series together
 
 
@@ -100,7 +104,7 @@ def usual_step(times: list[np.ndarray]) -> float:
 
 
 def on_grid(times: np.ndarray, values: np.ndarray, step: float) -> np.ndarray:
-    """Samples at their nearest step from the first. Those that share a step are averaged; other steps are NaN."""
+    """Each sample at its nearest step. Those that share a step are averaged; empty steps are NaN."""
     jumps = np.diff(times) / step
     # Nearly even samples are counted, so that a slow drift of the clock makes no gaps.
     is_even = (abs(jumps - jumps.round()) < 0.25).all() and ((jumps == 0) | (jumps > 0.5)).all()
@@ -121,7 +125,7 @@ def regular(
     worst = int((steps / samples).argmax())
     if steps.sum() * values[0].shape[1] > MOST_STEPS or steps[worst] > max(10_000, 1000 * samples[worst]):
         raise InputError(
-            f"Series {ids[worst]!r} has {samples[worst]:,} samples over {steps[worst]:,.0f} steps of {step:g}. "
+            f"Series {ids[worst]!r} has {samples[worst]:,} samples over {steps[worst]:,.0f} steps. "
             "Look for a mistyped time, or choose a longer step with the setting step."
         )
     return [on_grid(*series, step) for series in zip(times, values, strict=True)]

@@ -27,10 +27,13 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def uses_bfloat16(device: torch.device, precision: str, large: bool) -> bool:
+    """In small networks the casts cost more than they save."""
+    return precision == "bfloat16" or (precision == "auto" and large and has_fast_bfloat16(device))
+
+
 def autocast(device: torch.device, precision: str, large: bool) -> torch.autocast:
-    """bfloat16 for a network's layers. In small networks the casts cost more than they save."""
-    helps = precision == "auto" and large and has_fast_bfloat16(device)
-    return torch.autocast(device.type, torch.bfloat16, enabled=helps or precision == "bfloat16")
+    return torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(device, precision, large))
 
 
 @contextmanager

@@ -55,7 +55,11 @@ class Extractor(Features):
                     rows = backbone.pool(network(torch.stack(batch).to(context.device)))
                 yield rows.flatten(1).float().cpu().numpy()
 
-        settings = [type(self).__name__, self.identity(), autocast._enabled]
+        settings = [
+            type(self).__name__,
+            self.identity(),
+            runtime.uses_bfloat16(context.device, context.precision, large=True),
+        ]
         return cached_rows(settings, items.fingerprints(), compute, context)
 
 

@@ -1,0 +1,17 @@
+"""Models saved in earlier formats must keep their predictions. Never write these folders anew."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dcss
+
+SAVED = sorted(Path(__file__).with_name("saved_models").glob("format*/*"))
+
+
+@pytest.mark.parametrize("folder", SAVED, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
+def test_a_saved_model_predicts_as_it_did(folder):
+    model, example = dcss.load(folder), np.load(folder / "example.npz")
+    np.testing.assert_array_equal(model.predict(example["items"]), example["labels"])
+    np.testing.assert_allclose(model.transform(example["items"]), example["u"], atol=0.02)
