@@ -95,7 +95,7 @@ def test_every_form_of_the_same_pictures_gives_the_same_result():
 def test_the_fitted_range_of_values_is_kept_for_darker_pictures():
     deep = GREY.astype(np.uint16) * 16
     deep[0] //= 4
-    model = DCSS(3, encoder="cnn", settings=QUICK).fit(deep)
+    model = DCSS(3, recipe="images", encoder="cnn", settings=QUICK).fit(deep)
     np.testing.assert_allclose(model.transform(deep[:1]), model.embedding_[:1], atol=1e-4)
 
 
@@ -111,7 +111,7 @@ def test_any_size_and_number_of_channels(encoder, shape):
 
 def test_real_digits():
     digits = load_digits()
-    assert accuracy(digits.target, DCSS(10).fit_predict(digits.images)) > 88
+    assert accuracy(digits.target, DCSS(10, recipe="images").fit_predict(digits.images)) > 88
 
 
 def test_links_leave_the_originals_and_the_users_additions(album, dcss_command):
