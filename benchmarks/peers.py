@@ -1,8 +1,11 @@
 """The peers, as their users would run them. `pip install ".[benchmarks]"` installs them."""
 
+import csv
+import random
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -51,11 +54,41 @@ def kasba(series: np.ndarray, count: int, seed: int) -> np.ndarray:
     return KASBA(count, random_state=seed).fit_predict(series)
 
 
-Peer = tuple[Callable[[Path], np.ndarray], Callable[[np.ndarray, int, int], np.ndarray]]
+def table(path: Path) -> Any:
+    import pandas as pd
+
+    return pd.read_csv(path, engine="pyarrow")
+
+
+def leiden(edges: Any, count: int, seed: int) -> dict[str, Any]:
+    """igraph's own, with its default of two iterations. It chooses the number of communities itself."""
+    import igraph
+    import pandas as pd
+
+    random.seed(seed)
+    ends, names = pd.factorize(edges.to_numpy().ravel())
+    graph = igraph.Graph(len(names), ends.reshape(-1, 2))
+    return {"id": names, "cluster": graph.community_leiden("modularity").membership}
+
+
+def bertopic(documents: Any, count: int, seed: int) -> Any:
+    """Asked for as many topics as we are, and with its outliers given to the nearest topic."""
+    from bertopic import BERTopic
+
+    texts = documents["text"].tolist()
+    # Its outliers count as one of the topics.
+    model = BERTopic(embedding_model="sentence-transformers/all-MiniLM-L6-v2", nr_topics=count + 1)
+    topics, _ = model.fit_transform(texts)
+    return model.reduce_outliers(texts, topics, strategy="c-tf-idf") if -1 in topics else topics
+
+
+Peer = tuple[Callable[[Path], Any], Callable[[Any, int, int], Any]]
 PEERS: dict[str, dict[str, Peer]] = {
     "vectors": {"kmeans": (rows, kmeans), "umap-kmeans": (rows, umap_kmeans), "idec": (rows, idec)},
     "images": {"umap-kmeans": (rows, umap_kmeans)},
     "timeseries": {"kshape": (wide_series, kshape), "kasba": (wide_series, kasba)},
+    "graph": {"leiden": (table, leiden)},
+    "text": {"bertopic": (table, bertopic)},
 }
 
 if __name__ == "__main__":
@@ -63,4 +96,6 @@ if __name__ == "__main__":
     read, cluster = PEERS[recipe][name]
     labels = cluster(read(Path(data)), int(count), int(seed))
     Path(result).parent.mkdir()
-    np.savetxt(result, labels, fmt="%d", header="cluster", comments="")
+    columns = labels if isinstance(labels, dict) else {"cluster": labels}
+    with Path(result).open("w", newline="") as file:
+        csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])

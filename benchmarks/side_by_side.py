@@ -7,7 +7,6 @@ LABELS.csv has the columns id and label, in the order of the items. It gives K a
 
 import argparse
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,9 +19,9 @@ from dcss.scoring import scores
 from peers import PEERS
 
 
-def run(method: str, recipe: str, data: Path, count: int, seed: int) -> tuple[float, pd.Series]:
+def run(method: str, recipe: str, data: Path, truth: pd.Series, seed: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
-        result = Path(scratch, "out", "assignments.csv")
+        result, log, count = Path(scratch, "out", "assignments.csv"), Path(scratch, "log"), truth.nunique()
         if method == "dcss":
             words = ["-m", "dcss", "fit", data, "--recipe", recipe, "-k", count, "--seed", seed]
             words += ["-o", result.parent]
@@ -30,13 +29,16 @@ def run(method: str, recipe: str, data: Path, count: int, seed: int) -> tuple[fl
             words = [Path(__file__).with_name("peers.py"), recipe, method, data, count, seed, result]
         environment = os.environ | {"DCSS_CACHE": f"{scratch}/cache"}
         start = time.perf_counter()
-        done = subprocess.run(
-            [sys.executable, *map(str, words)], env=environment, capture_output=True, text=True
-        )
+        with log.open("w") as output:
+            command = [sys.executable, *map(str, words)]
+            process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+            _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-        if done.returncode:
-            sys.exit(f"{method} failed:\n{done.stderr}")
-        return seconds, pd.read_csv(result)["cluster"]
+        if status:
+            sys.exit(f"{method} failed:\n{log.read_text()}")
+        found = pd.read_csv(result, dtype=str, keep_default_na=False)
+    known = truth[found["id"]] if "id" in found else truth
+    return {"seconds": seconds, "GB": usage.ru_maxrss / 1e6, **scores(known, found["cluster"])}
 
 
 def main() -> None:
@@ -47,16 +49,17 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", help="default: all of the recipe's")
     parser.add_argument("--repeats", type=int, default=1)
     args = parser.parse_args()
-    truth = pd.read_csv(args.labels, dtype=str, keep_default_na=False)["label"]
+    truth = pd.read_csv(args.labels, dtype=str, keep_default_na=False).set_index("id")["label"]
 
-    print("| method | seconds | times dcss's | ACC | NMI | ARI |\n|---|---|---|---|---|---|")
+    print("| method | seconds | times dcss's | peak GB | ACC | NMI | ARI |\n|---|---|---|---|---|---|---|")
     ours = 0.0
     for method in ["dcss", *(args.peers or PEERS[args.recipe])]:
-        runs = [run(method, args.recipe, args.data, truth.nunique(), seed) for seed in range(args.repeats)]
-        seconds = statistics.median(seconds for seconds, _ in runs)
+        runs = pd.DataFrame(
+            [run(method, args.recipe, args.data, truth, seed) for seed in range(args.repeats)]
+        )
+        seconds = runs.pop("seconds").median()
         ours = ours or seconds
-        quality = pd.DataFrame([scores(truth, found) for _, found in runs]).mean()
-        figures = " | ".join(f"{value:.1f}" for value in [seconds, seconds / ours, *quality])
+        figures = " | ".join(f"{value:.1f}" for value in [seconds, seconds / ours, *runs.mean()])
         print(f"| {method} | {figures} |", flush=True)
 
 

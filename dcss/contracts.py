@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +19,13 @@ from dcss.settings import Checked
 ERROR_SCALE = 32.0
 
 
+class WithNodes(NamedTuple):
+    """An input together with the table that `--nodes` names."""
+
+    data: Any
+    nodes: Any
+
+
 @dataclass
 class Dataset:
     """A user's items as a reader gives them."""
@@ -28,12 +35,40 @@ class Dataset:
     summary: str
     notes: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # files that are no items, each with the reason
+    flags: Sequence[str] | None = None  # for each item, why its cluster may mean little, or ""
 
     def remarks(self) -> list[str]:
         skipped = (
             [f"Skipped {len(self.skipped):,} file(s): {listing(self.skipped, 5)}."] if self.skipped else []
         )
         return self.notes + skipped
+
+
+@dataclass
+class Assignments:
+    ids: Sequence[str]
+    labels: np.ndarray
+    confidence: np.ndarray
+    flags: Sequence[str] | None = None
+
+
+@dataclass
+class Card:
+    """One cluster in its domain's terms."""
+
+    summary: str = ""  # one line, for the terminal
+    examples: Sequence[int] = ()  # rows of the data set, the most telling first
+    name: str = ""
+    keywords: Sequence[str] = ()
+    shifts: Sequence[tuple[str, float, float]] = ()  # a column, its mean, and that in standard deviations
+    band: np.ndarray | None = None  # [3, steps, channels]: low, middle and high
+
+
+@dataclass
+class Description:
+    cards: list[Card]
+    measures: dict[str, float] = field(default_factory=dict)  # of the whole result
+    files: Mapping[str, Content] = field(default_factory=dict)  # written beside the assignments
 
 
 @dataclass(frozen=True)
@@ -143,6 +178,7 @@ class Recipe(Checked, ABC):
 
     exports: ClassVar[tuple[str, ...]] = ()
     is_fallback: ClassVar[bool] = False  # it yields to any other recipe that recognises the data
+    takes_nodes: ClassVar[bool] = False  # whether it reads a WithNodes
 
     @staticmethod
     @abstractmethod
@@ -156,16 +192,13 @@ class Recipe(Checked, ABC):
     @abstractmethod
     def plan(self, dataset: Dataset, request: Request) -> Plan: ...
 
-    def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> list[str]:
-        """A line for each cluster, in the domain's terms. `typical` has each one's most central items."""
-        return ["typical: " + ", ".join(dataset.ids[row] for row in rows) if rows else "" for rows in typical]
+    def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
+        """`typical` has each cluster's most central items, and none for an empty cluster."""
+        names = [", ".join(dataset.ids[row] for row in rows[:3]) for rows in typical]
+        return Description([Card(f"typical: {ids}", rows) for ids, rows in zip(names, typical, strict=True)])
 
-    def companions(
-        self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]
+    def export(
+        self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]
     ) -> Mapping[str, Content]:
-        """Files that every fit writes beside the assignments."""
-        return {}
-
-    def export(self, kind: str, dataset: Dataset, labels: np.ndarray) -> Mapping[str, Content]:
         """The files of one of `exports`, by their paths within the output folder."""
         raise NotImplementedError

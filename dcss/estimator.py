@@ -15,7 +15,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from dcss import registry, storage
-from dcss.contracts import Request
+from dcss.contracts import Dataset, Request
 from dcss.model import Job, Model
 from dcss.progress import progress_bars
 
@@ -79,29 +79,31 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
 
     def predict(self, X: Any) -> np.ndarray:
         """Each item's cluster: the argmax of q."""
-        u = self._embed(X)
-        return self.model_.assign(u, []).labels
+        dataset = self._read(X)
+        return self.model_.assign(self.model_.embed(dataset), dataset).labels
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """q, of shape [N, n_clusters]."""
-        u = self._embed(X)
+        dataset = self._read(X)
+        u = self.model_.embed(dataset)
         return torch.cat(list(self.model_.network.q_blocks(u))).cpu().numpy()
 
     def transform(self, X: Any) -> np.ndarray:
         """u, the latent vectors."""
-        return self._embed(X).cpu().numpy()
+        dataset = self._read(X)
+        return self.model_.embed(dataset).cpu().numpy()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a folder, which `dcss.load` and `dcss predict` open."""
         check_is_fitted(self)
         storage.save(self.model_, Path(path))
 
-    def _embed(self, X: Any) -> torch.Tensor:
+    def _read(self, X: Any) -> Dataset:
         check_is_fitted(self)
         dataset = self.model_.read(X)
         if dataset.skipped:
             warnings.warn(dataset.remarks()[-1], stacklevel=3)
-        return self.model_.embed(dataset)
+        return dataset
 
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.RandomState):

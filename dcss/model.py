@@ -12,7 +12,18 @@ import torch
 from torch import Tensor
 
 from dcss import registry, settings
-from dcss.contracts import Context, Dataset, EncoderPair, Features, Recipe, Request, Source, TensorSource
+from dcss.contracts import (
+    Assignments,
+    Context,
+    Dataset,
+    EncoderPair,
+    Features,
+    Recipe,
+    Request,
+    Source,
+    TensorSource,
+    WithNodes,
+)
 from dcss.engine import runtime
 from dcss.engine.geometry import cluster_means
 from dcss.engine.loop import Progress, no_progress
@@ -20,13 +31,6 @@ from dcss.engine.network import Network
 from dcss.engine.trainer import Record, Trainer
 from dcss.errors import InputError
 from dcss.settings import Checked, Settings
-
-
-@dataclass
-class Assignments:
-    ids: Sequence[str]
-    labels: np.ndarray
-    confidence: np.ndarray
 
 
 @dataclass
@@ -45,6 +49,8 @@ class Model:
         self.network = Network(pair, self.request.n_clusters, self.settings)
 
     def read(self, data: Any) -> Dataset:
+        if isinstance(data, WithNodes) and not self.recipe.takes_nodes:
+            raise InputError("This model takes no table of nodes.")
         return self.recipe.read(data, self.features)
 
     def source(self, dataset: Dataset, progress: Progress = no_progress) -> Source:
@@ -62,10 +68,10 @@ class Model:
             )
         return u
 
-    def assign(self, u: Tensor, ids: Sequence[str]) -> Assignments:
+    def assign(self, u: Tensor, dataset: Dataset) -> Assignments:
         best = [q.max(1) for q in self.network.q_blocks(u)]
         confidence, labels = (torch.cat(part).cpu().numpy() for part in zip(*best, strict=True))
-        return Assignments(ids, labels, confidence)
+        return Assignments(dataset.ids, labels, confidence, dataset.flags)
 
 
 @dataclass
@@ -75,7 +81,7 @@ class Fit:
     assignments: Assignments
     record: Record
 
-    def typical(self, count: int = 3) -> list[list[int]]:
+    def typical(self, count: int = 12) -> list[list[int]]:
         """For each cluster, the items nearest to the mean of its u."""
         u, labels = self.u.cpu(), torch.from_numpy(self.assignments.labels)
         means, sizes = cluster_means(u, labels, self.model.request.n_clusters)
@@ -94,6 +100,10 @@ def recipe_class(name: str | None, data: Any) -> type[Recipe]:
         data.stat()
     names = registry.names("recipe")
     suited = [name] if name else [name for name in names if registry.get("recipe", name).recognises(data)]
+    if isinstance(data, WithNodes) and name and not registry.get("recipe", name).takes_nodes:
+        raise InputError(f"The recipe {name} takes no table of nodes.")
+    if isinstance(data, tuple):
+        suited = [name for name in suited if registry.get("recipe", name).takes_nodes] or suited
     suited = [name for name in suited if not registry.get("recipe", name).is_fallback] or suited
     if len(suited) != 1:
         what = data if isinstance(data, Path) else "the input"
@@ -165,13 +175,13 @@ class Job:
         record.seconds = {"features": seconds, **record.seconds}
 
         u = model.network.embed(source)
-        sizes = np.bincount(model.assign(u, self.dataset.ids).labels, minlength=self.request.n_clusters)
+        sizes = np.bincount(model.assign(u, self.dataset).labels, minlength=self.request.n_clusters)
         order = np.argsort(-sizes, kind="stable")
         model.network.renumber(order.tolist())
         record.labels = {stage: order.argsort()[labels] for stage, labels in record.labels.items()}
         if not sizes.all():
             record.notes.append(f"Only {np.count_nonzero(sizes)} of the {len(sizes)} clusters have members.")
-        return Fit(model, u, model.assign(u, self.dataset.ids), record)
+        return Fit(model, u, model.assign(u, self.dataset), record)
 
     def _prepare(self, progress: Progress) -> tuple[Model, Source, Tensor, list[str]]:
         plan = self.recipe.plan(self.dataset, self.request)

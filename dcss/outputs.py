@@ -7,17 +7,17 @@ from importlib.metadata import version
 from pathlib import Path
 
 from dcss import __version__, files, storage
+from dcss.contracts import Assignments, Description
 from dcss.errors import InputError
-from dcss.model import Assignments, Fit, Job
+from dcss.model import Fit, Job
 
 ASSIGNMENTS, STAGES, RUN, MODEL = "assignments.csv", "stages.csv", "run.json", "model"
 
 
 def assignments_csv(assignments: Assignments) -> bytes:
     confidence = (f"{value:.6f}" for value in assignments.confidence.tolist())
-    return files.csv_bytes(
-        {"id": assignments.ids, "cluster": assignments.labels.tolist(), "confidence": confidence}
-    )
+    columns = {"id": assignments.ids, "cluster": assignments.labels.tolist(), "confidence": confidence}
+    return files.csv_bytes(columns if assignments.flags is None else columns | {"flag": assignments.flags})
 
 
 def check_folder(folder: Path, force: bool) -> None:
@@ -38,11 +38,11 @@ def _earlier_exports(folder: Path) -> set[str]:
     return {name for name in names if (folder / name).parent.resolve().is_relative_to(folder.resolve())}
 
 
-def write_fit(folder: Path, job: Job, fit: Fit, descriptions: list[str], kinds: Sequence[str]) -> None:
+def write_fit(folder: Path, job: Job, fit: Fit, description: Description, kinds: Sequence[str]) -> None:
     record, dataset = fit.record, job.dataset
-    exports = dict(job.recipe.companions(dataset, fit.assignments.labels, fit.typical()))
+    exports = dict(description.files)
     for kind in kinds:
-        exports |= job.recipe.export(kind, dataset, fit.assignments.labels)
+        exports |= job.recipe.export(kind, dataset, fit.assignments, description.cards)
     outdated = _earlier_exports(folder)
     for name in exports.keys() - outdated:
         if os.path.lexists(folder / name):
@@ -56,7 +56,8 @@ def write_fit(folder: Path, job: Job, fit: Fit, descriptions: list[str], kinds: 
         **storage.describe(fit.model),
         "notes": dataset.notes + record.notes,
         "start": record.start,
-        "clusters": descriptions,
+        "clusters": [card.summary for card in description.cards],
+        "measures": description.measures,
         "seconds": {stage: round(seconds, 3) for stage, seconds in record.seconds.items()},
         "history": record.history,
         "skipped": dataset.skipped,

@@ -42,3 +42,13 @@ def waveforms(count=60, lengths=(64, 64)):
         wave = [np.sin(steps / 3), np.sin(steps * 1.3), np.sign(np.sin(steps / 1.5))][kind]
         series.append(wave + rng.normal(0, 0.05, len(steps)))
     return series, truth
+
+
+def communities(size=30):
+    """An edge list of three planted communities, and each node's in the order of first appearance."""
+    rng = np.random.default_rng(0)
+    truth = np.arange(3 * size) % 3
+    linked = np.triu(rng.random((3 * size, 3 * size)) < np.where(truth[:, None] == truth, 0.4, 0.02), 1)
+    ends = np.argwhere(linked)
+    table = pd.DataFrame(ends, columns=["source", "target"]).map("n{}".format)
+    return table, truth[pd.unique(ends.ravel())]

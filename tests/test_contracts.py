@@ -11,7 +11,7 @@ import dcss
 from dcss import registry
 from dcss.contracts import ERROR_SCALE, Request
 from dcss.model import Job
-from helpers import QUICK, accuracy, drawn_shapes
+from helpers import QUICK, accuracy, communities, drawn_shapes
 
 
 def vectors():
@@ -24,7 +24,7 @@ def ramps():
     return [line + rng.normal(0, 0.02, len(line)) for line in lines], truth
 
 
-EXAMPLES = {"vectors": vectors, "images": drawn_shapes, "timeseries": ramps}
+EXAMPLES = {"vectors": vectors, "images": drawn_shapes, "timeseries": ramps, "graph": communities}
 # Each case is a recipe and the choices that lead it through particular registered parts.
 CASES = [
     ("vectors", {}),
@@ -37,6 +37,8 @@ CASES = [
     ("timeseries", {"features": "resampled"}),
     ("timeseries", {"encoder": "cnn1d"}),
     ("timeseries", {"encoder": "gru"}),
+    ("graph", {}),
+    ("graph", {"encoder": "gae"}),
 ]
 # These need large weights or a file, and are compared with their sources in test_extractors.py.
 PRETRAINED = {"checkpoint", "dinov2", "hf", "moco", "simclr", "torchvision"}
@@ -69,7 +71,10 @@ def test_clusters_are_found_and_predict_agrees(fitted):
 def test_a_result_does_not_depend_on_the_batch(fitted):
     model, items, _ = fitted
     for part in (slice(0, 1), slice(7, 20)):
-        np.testing.assert_allclose(model.transform(items[part]), model.embedding_[part], atol=1e-3)
+        rows = part
+        if model.recipe == "graph":
+            rows = [list(model.ids_).index(node) for node in model.model_.read(items[part]).ids]
+        np.testing.assert_allclose(model.transform(items[part]), model.embedding_[rows], atol=1e-3)
 
 
 def test_save_then_load_is_the_identity(fitted, tmp_path):

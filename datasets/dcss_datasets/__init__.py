@@ -6,6 +6,7 @@ PLUGINS = {
         "table": "dcss_datasets.tables:read_table",
     },
     "features": {
+        "attributes": "dcss_datasets.graphs:Attributes",
         "channels": "dcss_datasets.series:Channels",
         "columns": "dcss_datasets.vectors:Columns",
         "levels": "dcss_datasets.images:Levels",

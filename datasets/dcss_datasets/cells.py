@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pandas.api import types
+from pyarrow import compute
 
 from dcss.errors import InputError
 
@@ -75,6 +77,17 @@ def as_text(column: pd.Series) -> pd.Series:
     return column.astype("str").fillna("")
 
 
+def arrow_text(column: pd.Series) -> Any:
+    """For work on every column of a wide table, where the overhead of pandas' string methods adds up."""
+    is_text = isinstance(column.dtype, pd.StringDtype)
+    return pa.array((column if is_text else as_text(column)).array).fill_null("")
+
+
+def first_cells(column: pd.Series, count: int) -> list[str]:
+    is_text = isinstance(column.dtype, pd.StringDtype)
+    return arrow_text(column if is_text else column.head(count))[:count].to_pylist()
+
+
 def is_number(cell: str) -> bool:
     bare = re.sub(_ORNAMENTS, "", cell).replace("\u2212", "-").removesuffix("%")
     return bool(re.fullmatch(_NUMBER, bare) and (re.fullmatch(_POINT, bare) or re.fullmatch(_COMMA, bare)))
@@ -86,9 +99,12 @@ def _plain(column: pd.Series) -> np.ndarray | None:
         if types.is_complex_dtype(column):
             raise InputError(f"Complex data not supported: column {column.name!r}.")
         return column.to_numpy(np.float64, na_value=np.nan)
-    text = as_text(column)
+    text = arrow_text(column)
     try:
-        return pa.array(text.mask(text == "")).cast(pa.float64()).to_numpy(zero_copy_only=False)
+        filled = compute.if_else(
+            compute.binary_length(text).cast(pa.bool_()), text, pa.scalar(None, text.type)
+        )
+        return filled.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
 

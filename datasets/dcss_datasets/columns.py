@@ -1,5 +1,6 @@
 """Which columns of a table are measurements."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -27,18 +28,17 @@ def match(table: pd.DataFrame, names: Sequence[str]) -> list[object]:
 
 def holds_vectors(column: pd.Series) -> bool:
     """Whether each cell is a whole vector, as embeddings are in Parquet files and DataFrames."""
-    first = column.iloc[0] if len(column) else None
+    first = column.iloc[0] if len(column) and column.dtype == object else None
     return isinstance(first, list | np.ndarray) and np.asarray(first).dtype.kind in "iuf"
 
 
 def _counts_time(name: object, column: pd.Series) -> bool:
     """Dates that look like numbers: 20240131, or Unix time in a column named for time."""
-    text = cells.as_text(column.head(50))
-    text = text[text != ""]
+    filled = [cell for cell in cells.first_cells(column, 50) if cell]
     pattern = cells.COMPACT_DATE
     if {"time", "ts", "epoch", "created", "updated"} & set(cells.words(name)):
         pattern += r"|[12]\d{9}(\d{3})*(\.\d+)?"
-    return len(text) > 0 and bool(text.str.fullmatch(pattern).all())
+    return bool(filled) and all(re.fullmatch(pattern, cell) for cell in filled)
 
 
 def _reason_to_skip(name: object, column: pd.Series, counters: bool) -> str | None:
@@ -59,14 +59,22 @@ def _reason_to_skip(name: object, column: pd.Series, counters: bool) -> str | No
     return None
 
 
-def measurements(
+def by_kind(
     table: pd.DataFrame, id_column: object | None, counters: bool = True
-) -> tuple[list[object], dict[str, list[object]]]:
-    """The columns to use, and the others by the reason for leaving them out."""
+) -> dict[str | None, list[object]]:
+    """The measurements under None, and the other columns under the reason for leaving them out."""
     sorted_out = defaultdict(list)
     for name, column in table.items():
         if name != id_column:
             sorted_out[_reason_to_skip(name, column, counters)].append(name)
+    return dict(sorted_out)
+
+
+def measurements(
+    table: pd.DataFrame, id_column: object | None, counters: bool = True
+) -> tuple[list[object], dict[str, list[object]]]:
+    """The columns to use, and the others by the reason for leaving them out."""
+    sorted_out = by_kind(table, id_column, counters)
     used = sorted_out.pop(None, [])
     if not used:
         raise InputError(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from pyarrow import compute
 
 from dcss.errors import unknown_name
 from dcss_datasets import cells
@@ -23,13 +24,17 @@ def row_numbers(count: int) -> list[str]:
 
 def is_code(column: pd.Series, counters: bool = True) -> bool:
     """Digits that label rather than measure: with leading zeros, or (if `counters`) counting the rows."""
-    if types.is_float_dtype(column) or not cells.as_text(column.head(20)).str.fullmatch(r"\s*\d+\s*").all():
+    head = [] if types.is_float_dtype(column) else [cell.strip() for cell in cells.first_cells(column, 20)]
+    if not head or not all(cell.isdecimal() for cell in head):
+        return False
+    is_padded = compute.any(compute.match_substring_regex(cells.arrow_text(column), r"^\s*0\d")).as_py()
+    if not is_padded and int(head[-1]) - int(head[0]) != len(head) - 1:
         return False
     text = cells.as_text(column).str.strip()
     if not text.str.fullmatch(r"\d{1,18}").all():
         return False
     counts_rows = counters and len(text) >= 10 and (np.diff(text.astype("int64")) == 1).all()
-    return bool(counts_rows or text.str.match(r"0\d").any())
+    return bool(counts_rows or is_padded)
 
 
 def id_column(

@@ -6,12 +6,15 @@ import json
 import re
 import zipfile
 from collections import Counter
+from collections.abc import Callable
 from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
 from dcss.errors import InputError
@@ -20,6 +23,7 @@ from dcss_datasets import cells
 DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".dat")
 SUFFIXES = (*DELIMITED, ".xlsx", ".parquet", ".jsonl")
 PEEK = 200  # rows from which the layout is worked out
+Header = bool | Callable[[pd.DataFrame], bool] | None  # whether there is one, or how to tell
 
 
 def suffix_of(path: Path) -> str:
@@ -27,9 +31,12 @@ def suffix_of(path: Path) -> str:
 
 
 def read_table(
-    path: Path, encoding: str = "utf-8", header: bool | None = None, glance: bool = False
+    path: Path, encoding: str = "utf-8", header: Header = None, glance: bool = False, of_names: bool = False
 ) -> pd.DataFrame:
-    """Columns are named by the header, or numbered from 0 where there is none. A glance may stop early."""
+    """Columns are named by the header, or numbered from 0 where there is none. A glance may stop early.
+
+    In a table `of_names`, spaces may part any cells, and comment lines may stand anywhere.
+    """
     suffix = suffix_of(path)
     try:
         if suffix == ".parquet":
@@ -42,7 +49,8 @@ def read_table(
             table = _named(table.iloc[_preamble(table.head(PEEK).to_numpy().tolist()) :], header)
         else:
             text = read_text(path, encoding, 2**18 if glance else None)
-            table = _named(_split(text), header)
+            text = re.sub(r"(?m)^[#%](?:[ \t#%].*)?\r?$\n?", "", text) if of_names else text
+            table = _named(_split(text, of_names), header)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (ValueError, KeyError, csv.Error, zipfile.BadZipFile) as error:
@@ -104,7 +112,7 @@ def _rows(text: str, separator: str) -> Any:
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
-def _separator(head: str) -> str:
+def _separator(head: str, of_names: bool) -> str:
     """The mark that cuts the most rows, the first of the table among them, into the same number of cells."""
 
     def regularity(separator: str) -> float:
@@ -120,15 +128,17 @@ def _separator(head: str) -> str:
     if best > 0.4:
         return next(separator for separator, score in scores.items() if score >= 0.9 * best)
     tokens = head.split()[: 10 * PEEK]
-    return " " if regularity(" ") > 0.8 and 2 * sum(map(cells.is_number, tokens)) > len(tokens) else ","
+    is_prose = not of_names and 2 * sum(map(cells.is_number, tokens)) <= len(tokens)
+    return " " if regularity(" ") > 0.8 and not is_prose else ","
 
 
-def _split(text: str) -> pd.DataFrame:
+def _split(text: str, of_names: bool) -> pd.DataFrame:
     declared = re.match(r'"?sep=(.)"?\r?\n', text)
     text = text[declared.end() :] if declared else text
     head = "".join(islice(io.StringIO(text[: 2**22], newline=""), 2 * PEEK))
-    separator = declared[1] if declared else _separator(head)
-    if separator == " ":
+    separator = declared[1] if declared else _separator(head, of_names)
+    is_padded = separator == " " and any(mark in f"\n{text}\n" for mark in ("  ", "\n ", " \n", " \r"))
+    if is_padded:
         text = head = re.sub(r"(?m)^ +| +(?=\r?$)", "", text)
     reader = _rows(head, separator)
     rows, ends = [], [0]
@@ -139,7 +149,7 @@ def _split(text: str) -> pd.DataFrame:
         return pd.DataFrame()
     first = _preamble(rows)
     body = text[sum(map(len, islice(io.StringIO(head, newline=""), ends[first]))) :]
-    if separator != " " and f"{separator} " not in body[: body.find("\n")]:
+    if not is_padded and f"{separator} " not in body[: body.find("\n")]:
         names = [str(number) for number in range(len(rows[first]))]
         try:
             return arrow_csv.read_csv(
@@ -174,14 +184,16 @@ def _counts_up(row: list[str]) -> bool:
     return all(int(b) - int(a) == 1 for a, b in pairwise(row)) and (len(row) > 3 or row[0] == "0")
 
 
-def _named(table: pd.DataFrame, header: bool | None) -> pd.DataFrame:
+def _named(table: pd.DataFrame, header: Header) -> pd.DataFrame:
     """Drop empty rows and columns, and name the columns."""
     if table.empty:
         return table
     # Dashes and the like are rules between rows, or stand for nothing.
-    filled = pd.DataFrame({name: column.str.strip(" \t\u00a0-=`") != "" for name, column in table.items()})
-    table = table.loc[filled.any(axis=1), filled.any(axis=0)]
-    if not (_is_header(table) if header is None else header):
+    bare = (compute.utf8_trim(cells.arrow_text(column), " \t\u00a0-=`") for _, column in table.items())
+    filled = np.array([np.asarray(compute.binary_length(column)) > 0 for column in bare])
+    if not (filled.any(0).all() and filled.any(1).all()):
+        table = table.loc[filled.any(0), filled.any(1)]
+    if not (header if isinstance(header, bool) else (header or _is_header)(table)):
         return table.set_axis(range(table.shape[1]), axis=1).reset_index(drop=True)
 
     first, table = table.iloc[0], table.iloc[1:]
@@ -194,8 +206,9 @@ def _named(table: pd.DataFrame, header: bool | None) -> pd.DataFrame:
             f"row {overflow.argmax() + 1} has more cells than the header has names. "
             "A cell that holds the separator must be in quotes."
         )
-    suspects = table[table.iloc[:, 0] == first.iloc[0]]
-    table = table.drop(suspects.index[(suspects == first).all(axis=1)] if not _counts_up(names) else [])
+    suspects = table.iloc[:, 0] == first.iloc[0]
+    if suspects.any() and not _counts_up(names):
+        table = table.drop(table.index[suspects][(table[suspects] == first).all(axis=1)])
     return _without_footer(table.set_axis(names, axis=1)).reset_index(drop=True)
 
 

@@ -77,7 +77,7 @@ def read_vectors(data: Any, options: VectorOptions, expected: Columns | None = N
         what = "feature(s)" if rows else "sample(s)"
         raise InputError(f"The input is empty: 0 {what} (shape={shape}) while a minimum of 1 is required.")
     ids = ids or list(map(str, range(rows)))
-    if missing := _count_missing(matrix, ids):
+    if missing := count_missing(matrix, ids):
         notes.append(f"Filled {missing:,} missing value(s) with the column's mean.")
     return Dataset(matrix, ids, f"{rows:,} rows, {width:,} column{'s' * (width != 1)}", notes)
 
@@ -116,7 +116,7 @@ def _from_table(
     return Matrix(values, names if has_header else None), identity.ids_of(table, id_column), notes
 
 
-def _count_missing(matrix: Matrix, ids: list[str]) -> int:
+def count_missing(matrix: Matrix, ids: list[str]) -> int:
     """Also refuses infinities, and gaps in a sparse matrix."""
     values = matrix.values
     if hasattr(values, "tocsr"):

@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,6 +20,7 @@ Out = Annotated[Path, typer.Option("-o", "--out", help="The folder for the resul
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 RecipeName = Annotated[str | None, typer.Option(help="The kind of data; inferred where it is clear.")]
 FeaturesName = Annotated[str | None, typer.Option(help="The features, instead of the recipe's.")]
+Nodes = Annotated[Path | None, typer.Option(help="A table of the nodes' attributes, beside an edge list.")]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace earlier results.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same clusters.")]
@@ -30,6 +31,12 @@ def _print_version(asked: bool) -> None:
     if asked:
         print(f"dcss {__version__}")
         raise typer.Exit
+
+
+def _joined(data: Path, nodes: Path | None) -> Any:
+    from dcss.contracts import WithNodes
+
+    return WithNodes(data, nodes) if nodes else data
 
 
 @app.callback()
@@ -55,6 +62,7 @@ def fit(
     export: Annotated[
         list[str] | None, typer.Option(help="More output, such as links or copies; repeatable.")
     ] = None,
+    nodes: Nodes = None,
     id_column: Annotated[str | None, typer.Option(help="The table's column of ids.")] = None,
     time_column: Annotated[str | None, typer.Option(help="The table's column of times.")] = None,
     columns: Annotated[
@@ -72,7 +80,7 @@ def fit(
     flags = {"id_column": id_column, "time_column": time_column, "columns": columns}
     chosen = from_file_and_flags(config, assignments or []) | {key: flags[key] for key in flags if flags[key]}
     fitting.fit(
-        data,
+        _joined(data, nodes),
         Request(clusters, preset, encoder, features),
         recipe,
         chosen,
@@ -91,6 +99,7 @@ def predict(
     out: Annotated[
         Path | None, typer.Option("-o", "--out", help="The CSV file; standard output if none.")
     ] = None,
+    nodes: Nodes = None,
     device: Device = "auto",
     assignments: Set = None,
     force: Force = False,
@@ -99,7 +108,9 @@ def predict(
     from dcss.cli import fitting
     from dcss.settings import from_file_and_flags
 
-    fitting.predict(model, data, from_file_and_flags(None, assignments or []), device, out, force)
+    fitting.predict(
+        model, _joined(data, nodes), from_file_and_flags(None, assignments or []), device, out, force
+    )
 
 
 @app.command()
@@ -124,6 +135,7 @@ def embed(
     ),
     recipe: RecipeName = None,
     features: FeaturesName = None,
+    nodes: Nodes = None,
     device: Device = "auto",
     assignments: Set = None,
     force: Force = False,
@@ -132,7 +144,15 @@ def embed(
     from dcss.cli import features as commands
     from dcss.settings import from_file_and_flags
 
-    commands.embed(data, recipe, features, from_file_and_flags(None, assignments or []), device, out, force)
+    commands.embed(
+        _joined(data, nodes),
+        recipe,
+        features,
+        from_file_and_flags(None, assignments or []),
+        device,
+        out,
+        force,
+    )
 
 
 @app.command()

@@ -20,7 +20,7 @@ from dcss.settings import Settings, take
 
 
 def embed(
-    data: Path,
+    data: Any,
     recipe: str | None,
     features: str | None,
     chosen: dict[str, Any],

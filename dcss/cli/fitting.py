@@ -10,9 +10,9 @@ import numpy as np
 
 from dcss import files, outputs, storage
 from dcss.cli.terminal import plain, table
-from dcss.contracts import Dataset, Request
+from dcss.contracts import Assignments, Card, Dataset, Request
 from dcss.errors import unknown_name
-from dcss.model import Assignments, Fit, Job
+from dcss.model import Fit, Job
 from dcss.progress import progress_bars
 from dcss.settings import take
 
@@ -38,19 +38,21 @@ def fit(
     print(what_was_read(job.dataset), flush=True)
     with progress_bars(sys.stderr.isatty()) as progress:
         result = job.run(progress)
-    descriptions = job.recipe.describe(job.dataset, result.assignments.labels, result.typical())
+    description = job.recipe.describe(job.dataset, result.assignments.labels, result.typical())
     if out:
-        outputs.write_fit(out, job, result, descriptions, exports)
+        outputs.write_fit(out, job, result, description, exports)
     for note in result.record.notes:
         print(plain(note))
-    print(f"\n{_summary(result.assignments, descriptions)}\n")
+    print(f"\n{_summary(result.assignments, description.cards)}\n")
+    for name, value in description.measures.items():
+        print(f"{name.capitalize()}: {value:.3f}")
     written = f" The results are in {plain(str(out))}." if out else ""
     print(f"Fitted on {job.device} in {sum(result.record.seconds.values()):.1f} s.{written}")
     return result
 
 
 def predict(
-    folder: Path, data: Path, chosen: dict[str, Any], device: str, out: Path | None, force: bool
+    folder: Path, data: Any, chosen: dict[str, Any], device: str, out: Path | None, force: bool
 ) -> None:
     if out:
         files.check_file(out, force)
@@ -60,7 +62,7 @@ def predict(
     print(what_was_read(dataset), file=sys.stderr)
     with progress_bars(sys.stderr.isatty()) as progress:
         u = model.embed(dataset, progress)
-    content = outputs.assignments_csv(model.assign(u, dataset.ids))
+    content = outputs.assignments_csv(model.assign(u, dataset))
     if out:
         files.publish_file(out, content)
     else:
@@ -71,14 +73,14 @@ def what_was_read(dataset: Dataset) -> str:
     return "\n".join(map(plain, [f"Read {dataset.summary}.", *dataset.remarks()]))
 
 
-def _summary(assignments: Assignments, descriptions: list[str]) -> str:
+def _summary(assignments: Assignments, cards: list[Card]) -> str:
     labels = assignments.labels
     rows = [["cluster", "items", "share", "confidence", ""]]
-    for cluster, description in enumerate(descriptions[:SHOWN]):
+    for cluster, card in enumerate(cards[:SHOWN]):
         if size := np.count_nonzero(labels == cluster):
             confidence = assignments.confidence[labels == cluster].mean()
             rows.append(
-                [str(cluster), f"{size:,}", f"{size / len(labels):.1%}", f"{confidence:.2f}", description]
+                [str(cluster), f"{size:,}", f"{size / len(labels):.1%}", f"{confidence:.2f}", card.summary]
             )
-    more = len(descriptions) - SHOWN
+    more = len(cards) - SHOWN
     return table(rows, left=4) + (f"\nand {more:,} smaller clusters" if more > 0 else "")

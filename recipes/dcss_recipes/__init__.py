@@ -2,6 +2,7 @@
 
 PLUGINS = {
     "recipe": {
+        "graph": "dcss_recipes.graph:GraphRecipe",
         "images": "dcss_recipes.images:ImageRecipe",
         "timeseries": "dcss_recipes.timeseries:TimeSeries",
         "vectors": "dcss_recipes.vectors:Vectors",

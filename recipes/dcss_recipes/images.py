@@ -5,10 +5,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
-import numpy as np
-
 from dcss import registry
-from dcss.contracts import Dataset, Features, Plan, Recipe, Request
+from dcss.contracts import Assignments, Card, Dataset, Features, Plan, Recipe, Request
 from dcss.errors import InputError
 from dcss.files import Content
 from dcss_datasets import arrays
@@ -84,12 +82,14 @@ class ImageRecipe(Recipe):
             return Plan([Levels(), Pixels(self.side, flat=False)], "cnn", settings=longer, guide=vectors)
         return Plan(vectors, "dense")
 
-    def export(self, kind: str, dataset: Dataset, labels: np.ndarray) -> Mapping[str, Content]:
+    def export(
+        self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]
+    ) -> Mapping[str, Content]:
         """A folder for each cluster. Pictures that are not files of their own are always copied."""
         images: Images = dataset.items
         contents: dict[str, Content] = {}
         taken = set()
-        for row, (item, label) in enumerate(zip(dataset.ids, labels, strict=True)):
+        for row, (item, label) in enumerate(zip(dataset.ids, assignments.labels, strict=True)):
             suffix, read = images.file(row)
             # One flat name, so that no path in an archive can lead out of the folder.
             name = (

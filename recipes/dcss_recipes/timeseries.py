@@ -1,15 +1,15 @@
 """Sensor, meter and transaction series."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from dcss.contracts import Dataset, Features, Plan, Recipe, Request
+from dcss.contracts import Card, Dataset, Description, Features, Plan, Recipe, Request
 from dcss.errors import unknown_name
-from dcss.files import Content, csv_bytes
+from dcss.files import csv_bytes
 from dcss_datasets import arrays
 from dcss_datasets.series import Channels, Series, SeriesOptions, read_series
 from dcss_encoders.pca import Pca
@@ -38,8 +38,21 @@ def sparkline(values: np.ndarray) -> str:
     return "".join(BARS[round(7 * height)] for height in (means - means.min()) / (np.ptp(means) or 1))
 
 
-def members_of(dataset: Dataset, labels: np.ndarray, cluster: int) -> list[np.ndarray]:
-    return [dataset.items.values[row] for row in np.flatnonzero(labels == cluster)]
+def profiles(series: Series, cards: list[Card]) -> bytes:
+    """Each cluster's typical series and band, in the original units."""
+    rows = []
+    for cluster, card in enumerate(cards):
+        if card.band is None:
+            continue
+        example = series.values[card.examples[0]]
+        for channel, step in np.ndindex(card.band.shape[2], card.band.shape[1]):
+            own = example[step, channel] if step < len(example) else np.nan
+            values = (own, *card.band[:, step, channel])
+            rows.append(
+                (cluster, channel, step, *("" if np.isnan(value) else f"{value:.9g}" for value in values))
+            )
+    names = ("cluster", "channel", "step", "typical", "low", "median", "high")
+    return csv_bytes(dict(zip(names, zip(*rows, strict=True), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -72,38 +85,23 @@ class TimeSeries(SeriesOptions, Recipe):
             raise unknown_name("features for series:", name, FEATURES)
         # Patterns occur together, so without whitening a few components would decide everything.
         reduction = Pca(32, unit_length=True, whitening=0.6) if name == "convolutions" else Pca()
-        vectors = [Channels(), SeriesScale(self.compare, most_steps=1024), FEATURES[name](), reduction]
+        scaled = [Channels(), SeriesScale(self.compare, most_steps=1024)]
+        vectors = [*scaled, FEATURES[name](), reduction]
         # Normal running usually outnumbers the other states, so equal sizes count for less here.
         settings: dict[str, Any] = {"evenness": 1.5, "compactness": 1.5}
         if on_series:
             settings |= {"pretrain_epochs": 10, "phase1_epochs": 28, "t1": 2, "batch_size": 128}
-            return Plan(
-                [Channels(), SeriesScale(self.compare, most_steps=1024)], "cnn1d", {}, settings, vectors
-            )
+            return Plan(scaled, "cnn1d", {}, settings, vectors)
         return Plan(vectors, "dense", settings=settings)
 
-    def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> list[str]:
-        """The median of the first channel, its band, and the most typical series."""
-        lines = [""] * len(typical)
-        for cluster in np.unique(labels):
-            low, median, high = band(members_of(dataset, labels, cluster))[:, :, 0]
-            like = dataset.ids[typical[cluster][0]]
-            lines[cluster] = f"{sparkline(median)}  {low.min():.4g} to {high.max():.4g}, like {like}"
-        return lines
-
-    def companions(
-        self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]
-    ) -> Mapping[str, Content]:
-        """profiles.csv: each cluster's typical series and band, in the original units."""
+    def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
+        """Each cluster's band, and in one line the median of its first channel."""
         series: Series = dataset.items
-        rows = []
-        for cluster in np.unique(labels).tolist():
-            limits, example = band(members_of(dataset, labels, cluster)), series.values[typical[cluster][0]]
-            for channel, step in np.ndindex(limits.shape[2], limits.shape[1]):
-                own = example[step, channel] if step < len(example) else np.nan
-                figures = (
-                    "" if np.isnan(value) else f"{value:.9g}" for value in (own, *limits[:, step, channel])
-                )
-                rows.append((cluster, channel, step, *figures))
-        names = ("cluster", "channel", "step", "typical", "low", "median", "high")
-        return {"profiles.csv": csv_bytes(dict(zip(names, zip(*rows, strict=True), strict=True)))}
+        cards = [Card(examples=rows) for rows in typical]
+        for cluster in np.unique(labels):
+            card = cards[cluster]
+            card.band = band([series.values[row] for row in np.flatnonzero(labels == cluster)])
+            low, median, high = card.band[:, :, 0]
+            like = dataset.ids[card.examples[0]]
+            card.summary = f"{sparkline(median)}  {low.min():.4g} to {high.max():.4g}, like {like}"
+        return Description(cards, files={"profiles.csv": profiles(series, cards)})

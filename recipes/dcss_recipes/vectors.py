@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dcss.contracts import Dataset, Features, Plan, Recipe, Request
+from dcss.contracts import Card, Dataset, Description, Features, Plan, Recipe, Request
 from dcss.errors import unknown_name
 from dcss_datasets import arrays
 from dcss_datasets.vectors import Columns, Matrix, VectorOptions, read_vectors
@@ -59,18 +59,19 @@ class Vectors(VectorOptions, Recipe):
         features = [Columns(), Scale(self.scale), Pca(self.components, unit_length=cosine)]
         return Plan(features, "dense")
 
-    def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> list[str]:
+    def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
         """The named columns in which each cluster departs most from the whole."""
         matrix: Matrix = dataset.items
         if matrix.names != matrix.column_names():
             return super().describe(dataset, labels, typical)
         values = np.ma.masked_invalid(matrix.values)
         overall, spread = values.mean(0), values.std(0)
-        lines = []
-        for cluster in range(len(typical)):
+        cards = []
+        for cluster, rows in enumerate(typical):
             means = values[labels == cluster].mean(0)
-            shifts = ((means - overall) / spread).filled(0)
-            top = [column for column in np.argsort(-abs(shifts))[:3] if abs(shifts[column]) > 0.3]
-            words = (f"{'high' if shifts[c] > 0 else 'low'} {matrix.names[c]} ({means[c]:.4g})" for c in top)
-            lines.append(", ".join(words))
-        return lines
+            sigmas = ((means - overall) / spread).filled(0)
+            top = [column for column in np.argsort(-abs(sigmas))[:6] if abs(sigmas[column]) > 0.3]
+            shifts = [(matrix.names[column], float(means[column]), float(sigmas[column])) for column in top]
+            words = (f"{'high' if by > 0 else 'low'} {name} ({mean:.4g})" for name, mean, by in shifts[:3])
+            cards.append(Card(", ".join(words), rows, shifts=shifts))
+        return Description(cards)

@@ -1,0 +1,1 @@
+"""Features and the encoder pair for graphs."""

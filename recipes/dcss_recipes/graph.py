@@ -1,0 +1,111 @@
+"""Communities in networks, with or without attributes of the nodes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Recipe, Request
+from dcss.errors import unknown_name
+from dcss.files import Content, csv_bytes
+from dcss_datasets import arrays
+from dcss_datasets.graphs import Attributes, Graph, GraphOptions, cluster_volumes
+from dcss_encoders.graphs.known import KnownNodes
+from dcss_encoders.graphs.scaling import NodeScale
+from dcss_encoders.graphs.smoothing import Smoothing
+from dcss_encoders.graphs.source import Neighbourhoods
+
+
+def flag_unreached(dataset: Dataset, is_known: np.ndarray) -> None:
+    from scipy.sparse.csgraph import connected_components
+
+    parts = connected_components(dataset.items.adjacency, directed=False)[1]
+    unreached = ~np.isin(parts, parts[is_known])
+    dataset.flags = [
+        flag or "unreached" * far for flag, far in zip(dataset.flags or (), unreached.tolist(), strict=True)
+    ]
+    dataset.notes.append(
+        f"{np.sum(~is_known):,} node(s) are new; {unreached.sum():,} have no path to a known node."
+    )
+
+
+@dataclass(frozen=True)
+class GraphRecipe(GraphOptions, Recipe):
+    """Graphs: edge lists with a table of nodes, GraphML, GML, networkx, PyG and sparse adjacency matrices."""
+
+    exports = ("graphml",)
+    takes_nodes = True
+
+    @staticmethod
+    def recognises(data: Any) -> bool:
+        if isinstance(data, tuple) and len(data) == 2:
+            return hasattr(data, "nodes") or GraphRecipe.recognises(data[0])
+        if hasattr(data, "tocsr"):
+            return data.shape[0] == data.shape[1] and not (data != data.T).nnz
+        if hasattr(data, "columns") or (
+            isinstance(data, Path) and data.is_file() and data.suffix.lower() not in arrays.SUFFIXES
+        ):
+            from dcss_datasets import graph_inputs
+
+            return (
+                graph_inputs.names_a_graph(data) if isinstance(data, Path) else graph_inputs.holds_edges(data)
+            )
+        return hasattr(data, "edge_index") or hasattr(data, "is_multigraph")
+
+    def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
+        from dcss_datasets.graph_inputs import read_graph
+
+        dataset = read_graph(
+            data, self, next((step for step in fitted if isinstance(step, Attributes)), None)
+        )
+        for step in fitted:
+            if (
+                isinstance(step, KnownNodes)
+                and not (is_known := step.positions(dataset.items.names) >= 0).all()
+            ):
+                flag_unreached(dataset, is_known)
+        return dataset
+
+    def plan(self, dataset: Dataset, request: Request) -> Plan:
+        if request.features not in (None, "smoothing"):
+            raise unknown_name("features for graphs:", request.features, ["smoothing"])
+        prepared = [Attributes(), NodeScale()]
+        vectors = [*prepared, Smoothing(n_clusters=request.n_clusters)]
+        # Smoothing packs nodes into small knots, which wide neighbourhoods join. Sizes differ much.
+        settings = {"neighbours": 60, "evenness": 0.5, "compactness": 1.5}
+        if request.encoder == "gae":
+            steps = [*prepared, Neighbourhoods(n_clusters=request.n_clusters)]
+            return Plan(steps, "gae", settings=settings | {"phase1_epochs": 12, "t1": 2}, guide=vectors)
+        return Plan(vectors, "dense", settings=settings)
+
+    def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
+        """A community's conductance, and the nodes with most edges within it."""
+        graph: Graph = dataset.items
+        inner, volumes = cluster_volumes(graph, labels, len(typical))
+        inside, total = np.bincount(labels, inner, len(typical)), volumes.sum()
+        conductance = (volumes - inside).clip(0) / np.minimum(volumes, total - volumes).clip(1e-30)
+        sizes = np.bincount(labels, minlength=len(typical))
+        central = [rows[:12].tolist() for rows in np.split(np.lexsort((-inner, labels)), sizes.cumsum()[:-1])]
+        names = [", ".join(graph.names[row] for row in rows[:3]) for rows in central]
+        cards = [
+            Card(f"conductance {value:.2f}, central: {nodes}", rows)
+            for value, nodes, rows in zip(conductance, names, central, strict=True)
+        ]
+        table = {
+            "cluster": range(len(cards)),
+            "nodes": sizes.tolist(),
+            "conductance": conductance.round(6),
+            "central": names,
+        }
+        modularity = float((inside / total - (volumes / total) ** 2).sum())
+        return Description(cards, {"modularity": modularity}, {"communities.csv": csv_bytes(table)})
+
+    def export(
+        self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]
+    ) -> Mapping[str, Content]:
+        from dcss_datasets.graph_inputs import graphml
+
+        columns = {"community": assignments.labels.tolist(), "confidence": assignments.confidence.tolist()}
+        return {"communities.graphml": graphml(dataset.items, columns)}
