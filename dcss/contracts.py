@@ -13,6 +13,7 @@ from dcss.engine.loop import Progress, no_progress
 from dcss.errors import listing
 from dcss.files import Content
 from dcss.settings import Checked
+from dcss.spreadsheet import xlsx_bytes
 
 # Errors are scaled so that always answering with the mean item costs this much. It is about
 # the summed variance of the small grey images to which the method's alpha was tuned.
@@ -50,6 +51,14 @@ class Assignments:
     labels: np.ndarray
     confidence: np.ndarray
     flags: Sequence[str] | None = None
+
+    def columns(self, cards: Sequence["Card"] = ()) -> dict[str, Sequence[Any]]:
+        """All but the ids, as the columns of a table; with the clusters' names if the cards have any."""
+        labels = self.labels.tolist()
+        columns = {"cluster": labels, "confidence": self.confidence.astype(float).round(6).tolist()}
+        if any(card.name for card in cards):
+            columns["cluster_name"] = [cards[label].name for label in labels]
+        return columns if self.flags is None else {**columns, "flag": self.flags}
 
 
 @dataclass
@@ -122,6 +131,10 @@ class EncoderPair(nn.Module, ABC):
     def calibrate(self, source: Source) -> None:
         """Before training, note in buffers what the pair needs to know of the data, such as its scale."""
 
+    def lr_factors(self) -> list[tuple[nn.Module, float]]:
+        """The pair's parts, each with its share of the learning rate."""
+        return [(self, 1.0)]
+
     @abstractmethod
     def encode(self, batch: Any) -> Tensor:
         """u, of shape [B, latent_dim]."""
@@ -176,7 +189,7 @@ class Request:
 class Recipe(Checked, ABC):
     """How one domain is read, prepared and described. Its fields are its settings."""
 
-    exports: ClassVar[tuple[str, ...]] = ()
+    exports: ClassVar[tuple[str, ...]] = ("xlsx",)
     is_fallback: ClassVar[bool] = False  # it yields to any other recipe that recognises the data
     takes_nodes: ClassVar[bool] = False  # whether it reads a WithNodes
 
@@ -201,4 +214,4 @@ class Recipe(Checked, ABC):
         self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]
     ) -> Mapping[str, Content]:
         """The files of one of `exports`, by their paths within the output folder."""
-        raise NotImplementedError
+        return {"assignments.xlsx": xlsx_bytes({"id": dataset.ids, **assignments.columns(cards)})}

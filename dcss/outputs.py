@@ -15,9 +15,7 @@ ASSIGNMENTS, STAGES, RUN, MODEL = "assignments.csv", "stages.csv", "run.json", "
 
 
 def assignments_csv(assignments: Assignments) -> bytes:
-    confidence = (f"{value:.6f}" for value in assignments.confidence.tolist())
-    columns = {"id": assignments.ids, "cluster": assignments.labels.tolist(), "confidence": confidence}
-    return files.csv_bytes(columns if assignments.flags is None else columns | {"flag": assignments.flags})
+    return files.csv_bytes({"id": assignments.ids, **assignments.columns()})
 
 
 def check_folder(folder: Path, force: bool) -> None:
@@ -56,7 +54,11 @@ def write_fit(folder: Path, job: Job, fit: Fit, description: Description, kinds:
         **storage.describe(fit.model),
         "notes": dataset.notes + record.notes,
         "start": record.start,
-        "clusters": [card.summary for card in description.cards],
+        "clusters": [
+            {"summary": card.summary, "typical": [dataset.ids[row] for row in card.examples[:5]]}
+            | ({"name": card.name, "keywords": card.keywords} if card.name else {})
+            for card in description.cards
+        ],
         "measures": description.measures,
         "seconds": {stage: round(seconds, 3) for stage, seconds in record.seconds.items()},
         "history": record.history,

@@ -41,7 +41,7 @@ def test_the_command_describes_and_exports_communities(dcss_command, tmp_path):
         described.conductance, [nx.conductance(graph, part) for part in parts], atol=1e-6
     )
     inner = graph.subgraph(parts[0]).degree
-    assert inner[described.central[0].split(", ")[0]] == max(dict(inner).values())
+    assert inner[json.loads(described.central[0])[0]] == max(dict(inner).values())
 
 
 @pytest.mark.parametrize("flags", [(), ("--encoder", "gae")])

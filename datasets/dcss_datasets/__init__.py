@@ -10,6 +10,7 @@ PLUGINS = {
         "channels": "dcss_datasets.series:Channels",
         "columns": "dcss_datasets.vectors:Columns",
         "levels": "dcss_datasets.images:Levels",
+        "text-columns": "dcss_datasets.documents:TextColumns",
     },
     "sample": {
         "digits": "dcss_datasets.samples:digits",

@@ -1,5 +1,6 @@
 """The one reader of tables. It finds the separator, the header and the rows, and leaves cells as text."""
 
+import codecs
 import csv
 import io
 import json
@@ -23,6 +24,7 @@ from dcss_datasets import cells
 DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".dat")
 SUFFIXES = (*DELIMITED, ".xlsx", ".parquet", ".jsonl")
 PEEK = 200  # rows from which the layout is worked out
+GLANCE = 2**18  # bytes
 Header = bool | Callable[[pd.DataFrame], bool] | None  # whether there is one, or how to tell
 
 
@@ -31,7 +33,12 @@ def suffix_of(path: Path) -> str:
 
 
 def read_table(
-    path: Path, encoding: str = "utf-8", header: Header = None, glance: bool = False, of_names: bool = False
+    path: Path,
+    encoding: str = "utf-8",
+    header: Header = None,
+    glance: bool = False,
+    of_names: bool = False,
+    separator: str | None = None,
 ) -> pd.DataFrame:
     """Columns are named by the header, or numbered from 0 where there is none. A glance may stop early.
 
@@ -40,17 +47,17 @@ def read_table(
     suffix = suffix_of(path)
     try:
         if suffix == ".parquet":
-            table = pd.read_parquet(path)
+            table = _first_rows(path) if glance else pd.read_parquet(path)
         elif suffix == ".jsonl":
-            lines = read_text(path, encoding).split("\n")
+            lines = read_text(path, encoding, GLANCE if glance else None).split("\n")
             table = pd.DataFrame([json.loads(line) for line in lines if line.strip()], dtype=object)
         elif suffix == ".xlsx":
-            table = _first_filled_sheet(path)
+            table = _first_filled_sheet(path, PEEK if glance else None)
             table = _named(table.iloc[_preamble(table.head(PEEK).to_numpy().tolist()) :], header)
         else:
-            text = read_text(path, encoding, 2**18 if glance else None)
+            text = read_text(path, encoding, GLANCE if glance else None)
             text = re.sub(r"(?m)^[#%](?:[ \t#%].*)?\r?$\n?", "", text) if of_names else text
-            table = _named(_split(text, of_names), header)
+            table = _named(_split(text, of_names, separator), header)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (ValueError, KeyError, csv.Error, zipfile.BadZipFile) as error:
@@ -61,12 +68,16 @@ def read_table(
 
 
 def read_text(path: Path, encoding: str = "utf-8", most_bytes: int | None = None) -> str:
+    with pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None) as stream:
+        content = stream.read(most_bytes)
+    if len(content) < (most_bytes or len(content) + 1):
+        return decoded(content, encoding)
+    return decoded(content, encoding, whole=False).rpartition("\n")[0]
+
+
+def decoded(content: bytes, encoding: str, whole: bool = True) -> str:
     try:
-        with pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None) as stream:
-            content = stream.read(most_bytes)
-        if len(content) == most_bytes:
-            content = content.rpartition(b"\n")[0]
-        return content.decode(encoding).removeprefix("\ufeff")
+        return codecs.getincrementaldecoder(encoding)().decode(content, whole).removeprefix("\ufeff")
     except LookupError:
         raise InputError(f"{encoding!r} is not the name of an encoding.") from None
     except UnicodeDecodeError as error:
@@ -77,10 +88,17 @@ def read_text(path: Path, encoding: str = "utf-8", most_bytes: int | None = None
         ) from None
 
 
-def _first_filled_sheet(path: Path) -> pd.DataFrame:
+def _first_rows(path: Path) -> pd.DataFrame:
+    from pyarrow import dataset
+
+    return dataset.dataset(path).head(5 * PEEK).to_pandas()
+
+
+def _first_filled_sheet(path: Path, rows: int | None) -> pd.DataFrame:
     with pd.ExcelFile(path, engine="openpyxl") as book:
         sheets = (
-            pd.read_excel(book, name, header=None, dtype=str, na_filter=False) for name in book.sheet_names
+            pd.read_excel(book, name, header=None, dtype=str, na_filter=False, nrows=rows)
+            for name in book.sheet_names
         )
         sheet = next((sheet for sheet in sheets if not sheet.empty), pd.DataFrame())
     return sheet.fillna("")
@@ -132,11 +150,11 @@ def _separator(head: str, of_names: bool) -> str:
     return " " if regularity(" ") > 0.8 and not is_prose else ","
 
 
-def _split(text: str, of_names: bool) -> pd.DataFrame:
+def _split(text: str, of_names: bool, separator: str | None) -> pd.DataFrame:
     declared = re.match(r'"?sep=(.)"?\r?\n', text)
     text = text[declared.end() :] if declared else text
     head = "".join(islice(io.StringIO(text[: 2**22], newline=""), 2 * PEEK))
-    separator = declared[1] if declared else _separator(head, of_names)
+    separator = declared[1] if declared else separator or _separator(head, of_names)
     is_padded = separator == " " and any(mark in f"\n{text}\n" for mark in ("  ", "\n ", " \n", " \r"))
     if is_padded:
         text = head = re.sub(r"(?m)^ +| +(?=\r?$)", "", text)

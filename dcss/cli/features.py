@@ -42,7 +42,9 @@ def embed(
     last = max((number for number, step in enumerate(steps) if step.extracts), default=len(steps))
     notes: list[str] = []
     with progress_bars(sys.stderr.isatty()) as progress, runtime.seeded(0, where):
-        rows = fit_steps(steps[: last + 1], dataset.items, Context(where, precision, progress), notes)
+        rows = np.asarray(
+            fit_steps(steps[: last + 1], dataset.items, Context(where, precision, progress), notes)
+        )
 
     content = io.BytesIO()
     if out.suffix == ".parquet":

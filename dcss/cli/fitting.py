@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dcss import files, outputs, storage
+from dcss import files, outputs, spreadsheet, storage
 from dcss.cli.terminal import plain, table
 from dcss.contracts import Assignments, Card, Dataset, Request
 from dcss.errors import unknown_name
@@ -35,6 +35,8 @@ def fit(
     job = Job(data, request, recipe, chosen, seed, device)
     for kind in set(exports) - set(job.recipe.exports):
         raise unknown_name("export", kind, job.recipe.exports)
+    if "xlsx" in exports:
+        spreadsheet.check_size(len(job.dataset.ids))
     print(what_was_read(job.dataset), flush=True)
     with progress_bars(sys.stderr.isatty()) as progress:
         result = job.run(progress)

@@ -1,7 +1,9 @@
 """Devices, precision and random state."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -34,6 +36,18 @@ def uses_bfloat16(device: torch.device, precision: str, large: bool) -> bool:
 
 def autocast(device: torch.device, precision: str, large: bool) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(device, precision, large))
+
+
+def in_parallel(function: Callable[[Any], Any], batches: Sequence[Any], device: torch.device) -> list[Any]:
+    """On a CPU, a batch on each core is faster than all the cores on each batch."""
+    cores = torch.get_num_threads()
+    if device.type != "cpu" or len(batches) < 2 * cores:
+        return list(map(function, batches))
+    try:
+        with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            return list(pool.map(function, batches))
+    finally:
+        torch.set_num_threads(cores)
 
 
 @contextmanager

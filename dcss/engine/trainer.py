@@ -92,7 +92,7 @@ class Trainer:
 
     def pretrain(self) -> None:
         settings = self.settings
-        rates = [(self.network.pair, settings.pretrain_lr)]
+        rates = self._rates(settings.pretrain_lr)
         if not self._run(lambda: Pretraining(self.work), rates, settings.pretrain_epochs):
             raise InputError("Pretraining diverged, also at lower rates. Lower pretrain_lr.")
         self._finish("pretrain")
@@ -113,7 +113,7 @@ class Trainer:
         def assign() -> Tensor:
             return nearest_centres(self.work.embed(), self.network.centres)[1]
 
-        rates = [(self.network.pair, self.settings.phase1_lr)]
+        rates = self._rates(self.settings.phase1_lr)
         self._run(lambda: Phase1(self.work, labels), rates, self.settings.phase1_epochs, assign, labels)
         found = assign()
         self._finish("phase1", found)
@@ -124,9 +124,12 @@ class Trainer:
             return torch.cat([q.argmax(1) for q in self.network.q_blocks(self.work.embed())])
 
         settings, network = self.settings, self.network
-        rates = [(network.mnet, settings.phase2_lr), (network.pair, settings.phase2_encoder_lr)]
+        rates = [(network.mnet, settings.phase2_lr), *self._rates(settings.phase2_encoder_lr)]
         self._run(lambda: Phase2(self.work, labels), rates, settings.phase2_epochs, assign, labels)
         self._finish("phase2", assign())
+
+    def _rates(self, lr: float) -> list[tuple[torch.nn.Module, float]]:
+        return [(part, lr * factor) for part, factor in self.network.pair.lr_factors()]
 
     def _run(
         self,

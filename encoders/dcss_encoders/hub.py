@@ -2,8 +2,11 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
+
+import torch
 
 from dcss.errors import InputError
 
@@ -32,6 +35,45 @@ def revision_of(name: str, file: str = "config.json") -> str:
                 digest.update(hashlib.file_digest(content, "sha256").digest())
         return digest.hexdigest()
     return download(name, file).parent.name
+
+
+def pinned(name: str) -> tuple[str, str]:
+    """The name, made absolute if it is a folder, and the revision."""
+    name = str(Path(name).resolve()) if Path(name).is_dir() else name
+    return name, revision_of(name)
+
+
+def safely(revision: str | None) -> dict[str, Any]:
+    """The arguments with which transformers loads one revision, and runs no code from it."""
+    return {"revision": revision, "trust_remote_code": False}
+
+
+def load_model(name: str, revision: str | None) -> tuple[Any, bool]:
+    """A transformers model, and whether its pooler has weights, which a classifier's checkpoint lacks."""
+    import transformers
+
+    with loading(name):
+        model, report = transformers.AutoModel.from_pretrained(
+            name, dtype=torch.float32, output_loading_info=True, **safely(revision)
+        )
+    absent = set(report["missing_keys"])
+    if unloaded := sorted(key for key in absent if "pooler" not in key and "mask_token" not in key):
+        raise InputError(f"{name} has no weights for {unloaded[0]} and {len(unloaded) - 1} more.")
+    return model, not any("pooler" in key for key in absent)
+
+
+def optional_file(name: str, file: str, revision: str | None) -> Path | None:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    if Path(name).is_dir():
+        return Path(name, file) if Path(name, file).is_file() else None
+    # The cache also remembers which files a revision lacks, so that a model works offline.
+    if (cached := try_to_load_from_cache(name, file, revision=revision)) is not None:
+        return Path(cached) if isinstance(cached, str) else None
+    with loading(name), suppress(RemoteEntryNotFoundError):
+        return Path(hf_hub_download(name, file, revision=revision))
+    return None
 
 
 def download(name: str, file: str, revision: str | None = None) -> Path:

@@ -1,5 +1,6 @@
 """Communities in networks, with or without attributes of the nodes."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +36,7 @@ def flag_unreached(dataset: Dataset, is_known: np.ndarray) -> None:
 class GraphRecipe(GraphOptions, Recipe):
     """Graphs: edge lists with a table of nodes, GraphML, GML, networkx, PyG and sparse adjacency matrices."""
 
-    exports = ("graphml",)
+    exports = ("graphml", "xlsx")
     takes_nodes = True
 
     @staticmethod
@@ -97,7 +98,9 @@ class GraphRecipe(GraphOptions, Recipe):
             "cluster": range(len(cards)),
             "nodes": sizes.tolist(),
             "conductance": conductance.round(6),
-            "central": names,
+            "central": [
+                json.dumps([graph.names[row] for row in rows[:5]], ensure_ascii=False) for rows in central
+            ],
         }
         modularity = float((inside / total - (volumes / total) ** 2).sum())
         return Description(cards, {"modularity": modularity}, {"communities.csv": csv_bytes(table)})
@@ -107,5 +110,7 @@ class GraphRecipe(GraphOptions, Recipe):
     ) -> Mapping[str, Content]:
         from dcss_datasets.graph_inputs import graphml
 
+        if kind == "xlsx":
+            return super().export(kind, dataset, assignments, cards)
         columns = {"community": assignments.labels.tolist(), "confidence": assignments.confidence.tolist()}
         return {"communities.graphml": graphml(dataset.items, columns)}

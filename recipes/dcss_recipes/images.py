@@ -42,7 +42,7 @@ def extractor(choice: str) -> Features:
 class ImageRecipe(Recipe):
     """Pictures: folders, zip archives, .npy and .npz arrays, paths, PIL images and tensors."""
 
-    exports = ("links", "copies")
+    exports = ("links", "copies", "xlsx")
 
     side: int = SMALL
     layout: Literal["auto", "channels_first", "channels_last"] = "auto"
@@ -86,6 +86,8 @@ class ImageRecipe(Recipe):
         self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]
     ) -> Mapping[str, Content]:
         """A folder for each cluster. Pictures that are not files of their own are always copied."""
+        if kind == "xlsx":
+            return super().export(kind, dataset, assignments, cards)
         images: Images = dataset.items
         contents: dict[str, Content] = {}
         taken = set()

@@ -98,17 +98,11 @@ class HuggingFace(HubModel):
     def load(self) -> Backbone:
         import transformers
 
-        where: dict[str, Any] = {"revision": self.revision, "trust_remote_code": False}
         with hub.loading(self.name):
-            processor = transformers.AutoImageProcessor.from_pretrained(self.name, **where)
-            model, report = transformers.AutoModel.from_pretrained(
-                self.name, dtype=torch.float32, output_loading_info=True, **where
+            processor = transformers.AutoImageProcessor.from_pretrained(
+                self.name, **hub.safely(self.revision)
             )
-        # A classifier's checkpoint has no pooler, which would then be left random.
-        absent = set(report["missing_keys"])
-        if unloaded := sorted(key for key in absent if "pooler" not in key and "mask_token" not in key):
-            raise InputError(f"{self.name} has no weights for {unloaded[0]} and {len(unloaded) - 1} more.")
-        has_pooler = not any("pooler" in key for key in absent)
+        model, has_pooler = hub.load_model(self.name, self.revision)
 
         def pool(output: Any) -> Tensor:
             if has_pooler and getattr(output, "pooler_output", None) is not None:

@@ -1,0 +1,1 @@
+"""Features and encoder pairs for documents."""

@@ -1,0 +1,108 @@
+"""Sentence encoders from Hugging Face, by name or folder."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from dcss.cache import cached_rows
+from dcss.contracts import Context, Features
+from dcss.engine import runtime
+from dcss_encoders import hub
+from dcss_encoders.text.declared import Declared, pool
+from dcss_encoders.text.pieces import Splitter, like_lengths, padded, token_budget
+
+BLOCK = 4096  # documents that are sorted by length together, and then cached
+
+
+@dataclass
+class Embedded:
+    """The vectors, with their documents for a later step that also wants the words."""
+
+    vectors: np.ndarray
+    documents: Any
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.vectors, dtype, copy=copy)
+
+
+def load_transformer(name: str, revision: str | None) -> Any:
+    model = hub.load_model(name, revision)[0]
+    return model.get_encoder() if model.config.is_encoder_decoder else model
+
+
+@dataclass
+class TextModel(Features):
+    """A pretrained model of text, recorded by its name and revision."""
+
+    name: str = ""
+    revision: str | None = None
+    prefix: str | None = None  # by default, the one that the model declares
+
+    def fit(self, items: Any, context: Context) -> list[str]:
+        self.name, self.revision = hub.pinned(self.name)
+        if self.prefix is None:
+            self.prefix = Declared(self.name, self.revision).prefix()
+        return [
+            f"Took features from {self.name}"
+            + (f", with the prefix {self.prefix!r}." if self.prefix else ".")
+        ]
+
+    def splitter(self, declared: Declared) -> Splitter:
+        import transformers
+
+        with hub.loading(self.name):
+            tokenizer = transformers.AutoTokenizer.from_pretrained(self.name, **hub.safely(self.revision))
+            config = transformers.AutoConfig.from_pretrained(self.name, **hub.safely(self.revision))
+        longest = min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", 512))
+        # Attention grows with the square of the window.
+        return Splitter(tokenizer, self.prefix or "", min(declared.window or longest, 8192))
+
+
+@dataclass
+class Sentences(TextModel):
+    """Any Hugging Face sentence encoder. A long document is the mean of its pieces."""
+
+    extracts = True
+
+    def transform(self, items: Any, context: Context) -> Embedded:
+        hub.check_unchanged(self.name, self.revision)
+        settings = ["sentences", self.name, self.revision, self.prefix]
+        halved = runtime.uses_bfloat16(context.device, context.precision, large=True)
+        fingerprints = [hashlib.sha256(text.encode(errors="replace")).digest() for text in items.texts]
+
+        def compute(indices: list[int]) -> Iterator[np.ndarray]:
+            return self._encode([items.texts[index] for index in indices], context)
+
+        return Embedded(cached_rows([*settings, halved], fingerprints, compute, context), items)
+
+    def _encode(self, texts: list[str], context: Context) -> Iterator[np.ndarray]:
+        device, declared = context.device, Declared(self.name, self.revision)
+        with runtime.seeded(0, device):
+            model, head = load_transformer(self.name, self.revision).to(device), declared.head().to(device)
+        split = self.splitter(declared)
+        unpooled = 0 if declared.pools_prefix or not self.prefix else len(split.opening) + split.prefix_length
+
+        @torch.inference_mode()
+        def pooled(batch: list[list[int]]) -> torch.Tensor:
+            tokens, mask = padded(batch, split.tokenizer.pad_token_id or 0, device)
+            with runtime.autocast(device, context.precision, large=True):
+                states = model(input_ids=tokens, attention_mask=mask.long())[0].float()
+            mask[:, :unpooled] = False
+            return torch.cat([pool(states, mask, mode) for mode in declared.modes], 1)
+
+        for first in range(0, len(texts), BLOCK):
+            block = texts[first : first + BLOCK]
+            documents = split([text.lower() for text in block] if declared.lower_case else block)
+            pieces = [piece for document in documents for piece in document]
+            groups = list(like_lengths(list(map(len, pieces)), token_budget(device)))
+            rows = torch.cat(
+                runtime.in_parallel(pooled, [[pieces[n] for n in group] for group in groups], device)
+            )
+            rows = rows[np.concatenate(groups).argsort()].split(list(map(len, documents)))
+            with torch.inference_mode():
+                vectors = head(torch.stack([part.mean(0) for part in rows])).cpu().numpy()
+            yield vectors

@@ -1,0 +1,80 @@
+"""Words weighted by their rarity, alone or beside a sentence encoder's vectors."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from dcss.contracts import Context, Features
+from dcss.errors import InputError
+from dcss_encoders.pca import leading_axes
+from dcss_encoders.text.sentences import Embedded
+
+MOST_WORDS = 20_000
+
+
+@dataclass
+class Tfidf(Features):
+    """The leading components of TF-IDF. It needs no download."""
+
+    extracts = True
+
+    components: int = 100
+    words: list[str] = field(default_factory=list)
+    rarity: np.ndarray | None = None
+    axes: np.ndarray | None = None
+
+    def fit(self, items: Any, context: Context) -> list[str]:
+        if not self._learn(items):
+            raise InputError("No two documents share a word, so TF-IDF has nothing to go by.")
+        return [f"Took features from the TF-IDF of {len(self.words):,} words."]
+
+    def _learn(self, documents: Any) -> bool:
+        words, counts = documents.word_counts
+        holders = np.bincount(counts.indices, minlength=len(words))
+        kept = np.argsort(-holders, kind="stable")[: min(MOST_WORDS, np.count_nonzero(holders > 1))]
+        if len(kept):
+            self.words = [words[number] for number in kept]
+            self.rarity = np.log((1 + counts.shape[0]) / (1 + holders[kept])) + 1
+            rows = self._weighted(documents)[:: max(1, counts.shape[0] // 50_000)]
+            axes = leading_axes(rows, np.zeros(len(kept)), self.components)
+            self.axes = np.ascontiguousarray(axes, np.float32)
+        return bool(len(kept))
+
+    def _weighted(self, documents: Any) -> Any:
+        from scipy import sparse
+        from sklearn.preprocessing import normalize
+
+        assert self.rarity is not None
+        words, counts = documents.word_counts
+        number_of = {word: number for number, word in enumerate(self.words)}
+        cells = counts.tocoo()
+        columns = np.array([number_of.get(word, -1) for word in words], int)[cells.col]
+        known = columns >= 0
+        weights = (1 + np.log(cells.data[known])) * self.rarity[columns[known]]
+        shape = (counts.shape[0], len(self.words))
+        return normalize(sparse.csr_array((weights, (cells.row[known], columns[known])), shape))
+
+    def transform(self, items: Any, context: Context) -> np.ndarray:
+        scores = self._weighted(items) @ self.axes
+        return (scores / np.linalg.norm(scores, axis=1, keepdims=True).clip(1e-12)).astype(np.float32)
+
+
+@dataclass
+class WithWords(Tfidf):
+    """Joins TF-IDF components to sentence vectors, which make too little of names and jargon."""
+
+    extracts = False
+
+    weight: float = 0.5
+
+    def fit(self, items: Embedded, context: Context) -> list[str]:
+        if self.weight:
+            self._learn(items.documents)
+        return []
+
+    def transform(self, items: Embedded, context: Context) -> np.ndarray:
+        vectors = items.vectors / np.linalg.norm(items.vectors, axis=1, keepdims=True).clip(1e-12)
+        if self.axes is None:
+            return vectors
+        return np.hstack([vectors, self.weight * super().transform(items.documents, context)])

@@ -1,0 +1,129 @@
+"""Tickets, reviews and other documents."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Recipe, Request
+from dcss.errors import unknown_name
+from dcss.files import Content
+from dcss.spreadsheet import xlsx_bytes
+from dcss_datasets import arrays
+from dcss_datasets.text_options import TextOptions
+from dcss_encoders.pca import Pca
+from dcss_encoders.text.sentences import Sentences
+from dcss_encoders.text.source import Tokens, Words
+from dcss_encoders.text.tfidf import Tfidf, WithWords
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def keywords(words: list[str], counts: Any, labels: np.ndarray, n_clusters: int) -> list[list[str]]:
+    """For each cluster, the words that many of its documents have and few of the others."""
+    from scipy import sparse
+
+    members = sparse.csr_array(
+        (np.ones(len(labels)), (labels, np.arange(len(labels)))), (n_clusters, len(labels))
+    )
+    holders, sizes = sparse.csr_array(members @ (counts > 0)), members.sum(1)
+    overall, found = holders.sum(0), []
+    for cluster, size in enumerate(sizes):
+        row = holders[[cluster]]
+        inside, outside = row.data / size, (overall[row.indices] - row.data + 1) / (len(labels) - size + 1)
+        scores = inside * np.log(inside / outside)
+        by_stem: dict[str, str] = {}
+        for place in np.lexsort((row.indices, -scores))[:20]:
+            if scores[place] > 0 or not by_stem:
+                by_stem.setdefault(words[row.indices[place]].removesuffix("s"), words[row.indices[place]])
+        found.append(list(by_stem.values())[:10])
+    return found
+
+
+@dataclass(frozen=True)
+class Text(TextOptions, Recipe):
+    """Documents: a column of a table, the lines of a file, a folder of text files, lists and Series."""
+
+    exports = ("xlsx", "parquet")
+
+    prefix: str | None = None
+    word_weight: float | None = None
+    pretrained: bool = True
+
+    @staticmethod
+    def recognises(data: Any) -> bool:
+        if hasattr(data, "columns"):
+            from dcss_datasets.text_tables import holds_text
+
+            return holds_text(data)
+        if not isinstance(data, Path):
+            items = data[:100] if isinstance(data, list | tuple) or getattr(data, "ndim", 0) == 1 else []
+            return any(isinstance(item, str) for item in items) and not arrays.holds_pictures(data)
+        if data.suffix.lower() in arrays.SUFFIXES:
+            return False
+        from dcss_datasets.documents import names_documents
+
+        return names_documents(data)
+
+    def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
+        from dcss_datasets.documents import TextColumns, read_documents
+
+        return read_documents(
+            data, self, next((step for step in fitted if isinstance(step, TextColumns)), None)
+        )
+
+    def plan(self, dataset: Dataset, request: Request) -> Plan:
+        from dcss_datasets.documents import TextColumns
+        from dcss_datasets.words import foreign_share
+
+        name = (request.features or "").removeprefix("hf:")
+        name = name or (MULTILINGUAL if foreign_share(dataset.items.texts) > 0.03 else ENGLISH)
+        if name != "tfidf" and "/" not in name and not Path(name).is_dir() and name == request.features:
+            raise unknown_name("features for text:", name, ["tfidf", "OWNER/MODEL", "hf:MODEL", "FOLDER"])
+        columns, vectors = TextColumns(), list[Features]()
+        if name == "tfidf":
+            vectors += [columns, Tfidf(max(64, 2 * request.n_clusters))]
+        else:
+            # Words that go together show only over many documents, and they blur fine distinctions.
+            usual = 0.5 * float(np.clip((len(dataset.ids) / request.n_clusters - 50) / 150, 0, 1))
+            weight = usual if self.word_weight is None else self.word_weight
+            joined = WithWords(max(32, 3 * request.n_clusters // 2), weight=weight)
+            vectors += [columns, Sentences(name, prefix=self.prefix), joined]
+        vectors.append(Pca(unit_length=True))
+        if request.encoder not in ("transformer", "lstm"):
+            return Plan(vectors, "dense")
+        settings = {"batch_size": 128, "pretrain_epochs": 8, "phase1_epochs": 12, "t1": 4, "phase2_epochs": 4}
+        if request.encoder == "transformer" and self.pretrained and name != "tfidf":
+            return Plan([columns, Tokens(name, prefix=self.prefix)], "transformer", {}, settings, vectors)
+        longer = {"pretrain_epochs": 16, "phase1_epochs": 32, "pretrain_lr": 5e-3, "phase1_lr": 5e-3}
+        return Plan([columns, Words()], request.encoder, {}, settings | longer, vectors)
+
+    def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
+        cards, (vocabulary, counts) = [], dataset.items.word_counts
+        for words, rows in zip(keywords(vocabulary, counts, labels, len(typical)), typical, strict=True):
+            example = dataset.items.texts[rows[0]] if rows else ""
+            name = " ".join(words[:3]) or "(no keywords)"
+            cards.append(Card(f'{name}: "{example[:60]}{"…" * (len(example) > 60)}"', rows, name, words))
+        return Description(cards)
+
+    def export(
+        self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]
+    ) -> Mapping[str, Content]:
+        """The user's table with the results as further columns."""
+        import pandas as pd
+
+        own = dataset.items.table
+        if own is None or dataset.items.columns is None:
+            own = pd.DataFrame({"id": dataset.ids, "text": dataset.items.texts})
+        table = own.rename(columns=str)
+        for name, values in assignments.columns(cards).items():
+            while name in table:
+                name = f"dcss_{name}"
+            table[name] = values
+        if kind == "xlsx":
+            return {"clustered.xlsx": xlsx_bytes({name: table[name].tolist() for name in table})}
+        mixed = [name for name in table if "mixed" in pd.api.types.infer_dtype(table[name])]
+        return {"clustered.parquet": table.astype(dict.fromkeys(mixed, "str")).to_parquet()}
