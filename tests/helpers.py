@@ -52,3 +52,17 @@ def communities(size=30):
     ends = np.argwhere(linked)
     table = pd.DataFrame(ends, columns=["source", "target"]).map("n{}".format)
     return table, truth[pd.unique(ends.ravel())]
+
+
+TOPICS = [
+    "card payment refund charge invoice bank transfer fee",
+    "football goal match striker league referee stadium coach",
+    "soup recipe onion garlic oven butter flour pepper",
+]
+
+
+def tickets(count=60):
+    """Short documents drawn from three vocabularies, and which is which."""
+    rng, truth = np.random.default_rng(0), np.arange(count) % 3
+    drawn = (rng.choice(TOPICS[kind].split(), rng.integers(5, 9), replace=False) for kind in truth)
+    return [f"The {' '.join(words)}" for words in drawn], truth

@@ -11,7 +11,7 @@ import dcss
 from dcss import registry
 from dcss.contracts import ERROR_SCALE, Request
 from dcss.model import Job
-from helpers import QUICK, accuracy, communities, drawn_shapes
+from helpers import QUICK, accuracy, communities, drawn_shapes, tickets
 
 
 def vectors():
@@ -24,7 +24,13 @@ def ramps():
     return [line + rng.normal(0, 0.02, len(line)) for line in lines], truth
 
 
-EXAMPLES = {"vectors": vectors, "images": drawn_shapes, "timeseries": ramps, "graph": communities}
+EXAMPLES = {
+    "vectors": vectors,
+    "images": drawn_shapes,
+    "timeseries": ramps,
+    "graph": communities,
+    "text": tickets,
+}
 # Each case is a recipe and the choices that lead it through particular registered parts.
 CASES = [
     ("vectors", {}),
@@ -39,6 +45,11 @@ CASES = [
     ("timeseries", {"encoder": "gru"}),
     ("graph", {}),
     ("graph", {"encoder": "gae"}),
+    ("text", {}),
+    ("text", {"features": "tfidf"}),
+    ("text", {"encoder": "transformer"}),
+    ("text", {"encoder": "transformer", "features": "tfidf"}),
+    ("text", {"encoder": "lstm", "features": "tfidf"}),
 ]
 # These need large weights or a file, and are compared with their sources in test_extractors.py.
 PRETRAINED = {"checkpoint", "dinov2", "hf", "moco", "simclr", "torchvision"}

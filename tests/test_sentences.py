@@ -1,0 +1,64 @@
+"""Sentence vectors, against those of sentence-transformers."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer import modules
+
+from dcss.contracts import Context
+from dcss_datasets.documents import Documents
+from dcss_encoders.text.pieces import split_evenly
+from dcss_encoders.text.sentences import Sentences
+from dcss_recipes.text import ENGLISH
+from helpers import TOPICS
+
+TEXTS = ["Where is my card?", "", "A rather longer complaint about a payment that failed twice on Monday"]
+
+
+def vectors(name, texts, precision="float32"):
+    step, context = Sentences(str(name)), Context(torch.device("cpu"), precision)
+    step.fit(None, context)
+    return step.transform(Documents(texts), context).vectors
+
+
+def test_the_default_model():
+    expected = SentenceTransformer(ENGLISH, device="cpu").encode(TEXTS)
+    np.testing.assert_allclose(vectors(ENGLISH, TEXTS), expected, atol=1e-5)
+    assert (vectors(ENGLISH, TEXTS, "bfloat16") * expected).sum(1).min() > 0.999
+
+
+@pytest.mark.parametrize(
+    ("mode", "include_prompt"),
+    [("cls", True), ("max", True), ("lasttoken", True), ("weightedmean", True), ("mean", False)],
+)
+def test_declared_pooling_prefix_and_dense_layer(tmp_path, mode, include_prompt):
+    layers = [
+        modules.Transformer(ENGLISH),
+        modules.Pooling(384, mode, include_prompt=include_prompt),
+        modules.Dense(384, 16),
+    ]
+    model = SentenceTransformer(
+        modules=layers, prompts={"topic": "the topic of: "}, default_prompt_name="topic", device="cpu"
+    )
+    model.save(str(tmp_path), create_model_card=False)
+    np.testing.assert_allclose(vectors(tmp_path, TEXTS), model.encode(TEXTS), atol=1e-4)
+
+
+def test_the_end_of_a_long_document_counts():
+    opening = " ".join([TOPICS[0]] * 40)
+    on_football, on_soup, football, soup = vectors(
+        ENGLISH, [f"{opening} {' '.join([topic] * 40)}" for topic in TOPICS[1:]] + TOPICS[1:]
+    )
+    assert on_football @ football > on_soup @ football + 0.1
+    assert on_soup @ soup > on_football @ soup + 0.1
+
+
+@given(st.lists(st.integers(), max_size=50), st.integers(1, 12))
+def test_pieces_fit_and_lose_nothing(tokens, room):
+    pieces = split_evenly(tokens, room)
+    lengths = list(map(len, pieces))
+    assert [token for piece in pieces for token in piece] == tokens
+    assert max(lengths) <= min(room, min(lengths) + 1)
