@@ -1,8 +1,6 @@
 """Print the score after each stage, as the mean over seeds.
 
-    python benchmarks/stages.py DATA... [--preset paper] [--seeds 3] [--set KEY=VALUE]
-
-Beside each NAME.EXT stands NAME.labels.csv, with the columns id and label.
+python benchmarks/stages.py DATA... [--preset paper] [--seeds 3] [--set KEY=VALUE]
 """
 
 import argparse
@@ -13,6 +11,7 @@ import pandas as pd
 from dcss import DCSS
 from dcss.scoring import scores
 from dcss.settings import from_file_and_flags
+from labelled import labelled, print_head, print_row
 
 
 def main() -> None:
@@ -27,13 +26,8 @@ def main() -> None:
     args = parser.parse_args()
     choices = {"recipe": args.recipe, "encoder": args.encoder, "preset": args.preset}
 
-    print(
-        "| set | k-means on the input | first centres | phase 1 | phase 2 | gain |\n|---|---|---|---|---|---|"
-    )
-    for path in args.data:
-        name = path.name.partition(".")[0]
-        labels = pd.read_csv(path.with_name(f"{name}.labels.csv"), dtype=str, keep_default_na=False)
-        truth = labels.set_index("id")["label"]
+    print_head("set", "k-means on the input", "first centres", "phase 1", "phase 2", "gain")
+    for name, path, truth in map(labelled, args.data):
         runs = []
         for seed in range(args.seeds):
             settings = from_file_and_flags(None, args.set)
@@ -43,8 +37,7 @@ def main() -> None:
                 {stage: scores(trained, found)[args.metric] for stage, found in model.stage_labels_.items()}
             )
         means = pd.DataFrame(runs).mean()
-        figures = " | ".join(f"{value:.1f}" for value in means)
-        print(f"| {name} | {figures} | {means['phase2'] - means['start']:+.1f} |", flush=True)
+        print_row(name, *means, f"{means['phase2'] - means['start']:+.1f}")
 
 
 if __name__ == "__main__":

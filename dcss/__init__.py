@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 from dcss.errors import InputError
 
 if TYPE_CHECKING:
-    from dcss.estimator import DCSS, load
+    from dcss.estimator import DCSS, load, refine
 
 __version__ = "0.1.0"
-__all__ = ["DCSS", "InputError", "load"]
+__all__ = ["DCSS", "InputError", "load", "refine"]
 
 
 def __getattr__(name: str) -> Any:

@@ -50,12 +50,19 @@ class Assignments:
     ids: Sequence[str]
     labels: np.ndarray
     confidence: np.ndarray
+    runner_up: np.ndarray
+    outlier: np.ndarray
     flags: Sequence[str] | None = None
 
     def columns(self, cards: Sequence["Card"] = ()) -> dict[str, Sequence[Any]]:
         """All but the ids, as the columns of a table; with the clusters' names if the cards have any."""
         labels = self.labels.tolist()
-        columns = {"cluster": labels, "confidence": self.confidence.astype(float).round(6).tolist()}
+        columns = {
+            "cluster": labels,
+            "confidence": self.confidence.astype(float).round(4).tolist(),
+            "runner_up": self.runner_up.tolist(),
+            "outlier": self.outlier.astype(float).round(2).tolist(),
+        }
         if any(card.name for card in cards):
             columns["cluster_name"] = [cards[label].name for label in labels]
         return columns if self.flags is None else {**columns, "flag": self.flags}
@@ -71,6 +78,16 @@ class Card:
     keywords: Sequence[str] = ()
     shifts: Sequence[tuple[str, float, float]] = ()  # a column, its mean, and that in standard deviations
     band: np.ndarray | None = None  # [3, steps, channels]: low, middle and high
+    measures: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass
+class Preview:
+    """One item, as the report shows it beside its id."""
+
+    text: str = ""
+    picture: bytes | None = None  # a small JPEG
+    curve: np.ndarray | None = None
 
 
 @dataclass
@@ -78,6 +95,7 @@ class Description:
     cards: list[Card]
     measures: dict[str, float] = field(default_factory=dict)  # of the whole result
     files: Mapping[str, Content] = field(default_factory=dict)  # written beside the assignments
+    doubts: list[str] = field(default_factory=list)  # reasons of the domain's own not to trust the result
 
 
 @dataclass(frozen=True)
@@ -121,6 +139,10 @@ class TensorSource(Source):
 
     def to(self, device: torch.device) -> "TensorSource":
         return TensorSource(self.values.to(device))
+
+
+def as_source(items: Any) -> Source:
+    return items if isinstance(items, Source) else TensorSource(torch.from_numpy(items))
 
 
 class EncoderPair(nn.Module, ABC):
@@ -200,7 +222,7 @@ class Recipe(Checked, ABC):
 
     @abstractmethod
     def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
-        """Read a path or a Python object. At prediction, `fitted` tells what the model expects."""
+        """Read a path or a Python object. For an existing model, `fitted` tells what it expects."""
 
     @abstractmethod
     def plan(self, dataset: Dataset, request: Request) -> Plan: ...
@@ -209,6 +231,9 @@ class Recipe(Checked, ABC):
         """`typical` has each cluster's most central items, and none for an empty cluster."""
         names = [", ".join(dataset.ids[row] for row in rows[:3]) for rows in typical]
         return Description([Card(f"typical: {ids}", rows) for ids, rows in zip(names, typical, strict=True)])
+
+    def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
+        return [Preview() for _ in rows]
 
     def export(
         self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]

@@ -2,8 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -14,10 +13,17 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from dcss import registry, storage
-from dcss.contracts import Dataset, Request
-from dcss.model import Job, Model
+from dcss import storage
+from dcss.choices import Choices, Clusters, choices_of
+from dcss.contracts import Assignments, Dataset
+from dcss.errors import InputError
+from dcss.job import Fit, Job
+from dcss.model import Model
 from dcss.progress import progress_bars
+from dcss.refinement import Refinement
+from dcss.report import Report
+
+Callback = Callable[[str, int, dict[str, float]], object]  # the stage, the epoch from 1, and its figures
 
 
 class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -27,7 +33,7 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
 
     Parameters
     ----------
-    n_clusters : the number of clusters.
+    n_clusters : the number of clusters, "auto", or a range such as `(5, 20)` to choose from.
     recipe, encoder, features : registered names (see `dcss list`); by default the data decides.
     preset : "default", or "paper" for the method as published.
     settings : any keys of docs/settings.md, such as `{"alpha": 0.2, "encoder.width": 512}`.
@@ -38,7 +44,7 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: Clusters = "auto",
         *,
         recipe: str | None = None,
         encoder: str | None = None,
@@ -59,20 +65,43 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        """Cluster X. `y` is ignored."""
-        request = Request(self.n_clusters, self.preset, self.encoder, self.features)
-        job = Job(X, request, self.recipe, self.settings or {}, self._seed(), str(self.device))
-        with progress_bars(self.verbose) as progress:
+    def fit(
+        self, X: Any, y: None = None, *, previous: "DCSS | None" = None, callback: Callback | None = None
+    ) -> Self:
+        """Cluster X. `y` is ignored. Given a `previous` model, the clusters keep its numbers."""
+        return self._run(Job(X, self._choices(), previous and previous.model_), callback)
+
+    def _choices(self) -> Choices:
+        parts = (self.recipe, self.encoder, self.features, self.preset)
+        return Choices(self.n_clusters, *parts, self.settings or {}, self._seed(), str(self.device))
+
+    def _run(self, job: Job, callback: Callback | None) -> Self:
+        with progress_bars(self.verbose) as bars:
+
+            def progress(stage: str, done: int, total: int, figures: dict[str, float]) -> None:
+                bars(stage, done, total, figures)
+                if callback and figures:
+                    callback(stage, done, dict(figures))
+
             fit = job.run(progress)
         self._adopt(fit.model)
-        self.ids_ = np.array(job.dataset.ids, dtype=object)
-        self.labels_, self.confidence_ = fit.assignments.labels, fit.assignments.confidence
+        self._fit: Fit | None = fit
+        found, record = fit.assignments, fit.record
+        self.ids_ = np.array(found.ids, dtype=object)
+        self.labels_, self.confidence_ = found.labels, found.confidence
+        self.runner_up_, self.outlier_ = found.runner_up, found.outlier
         self.embedding_ = fit.u.cpu().numpy()
-        self.training_rows_, self.stage_labels_ = fit.record.rows, fit.record.labels
-        self.history_ = fit.record.history
-        self.notes_ = job.dataset.remarks() + fit.record.notes
+        self.training_rows_, self.stage_labels_ = record.rows, record.labels
+        self.history_, self.merits_ = record.history, fit.merits
+        self.notes_ = job.dataset.remarks() + record.notes + record.symptoms
         return self
+
+    def report(self) -> Report:
+        """The clusters in their domain's terms, the plots, and the page that `dcss fit` writes."""
+        check_is_fitted(self)
+        if self._fit is None:
+            raise InputError("A report needs the items, which a loaded or unpickled model does not have.")
+        return Report(self._fit)
 
     def fit_transform(self, X: Any, y: None = None) -> np.ndarray:
         return self.fit(X).embedding_.copy()
@@ -80,7 +109,12 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
     def predict(self, X: Any) -> np.ndarray:
         """Each item's cluster: the argmax of q."""
         dataset = self._read(X)
-        return self.model_.assign(self.model_.embed(dataset), dataset).labels
+        return self.model_.network.labels(self.model_.embed(dataset)).cpu().numpy()
+
+    def assign(self, X: Any) -> Assignments:
+        """Each item's id, cluster, confidence, runner-up and outlier score."""
+        dataset = self._read(X)
+        return self.model_.predict(dataset)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """q, of shape [N, n_clusters]."""
@@ -113,7 +147,7 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
         return int(np.random.default_rng(self.random_state).integers(2**31))
 
     def _adopt(self, model: Model) -> None:
-        self.model_ = model
+        self.model_, self.n_clusters_, self._fit = model, model.request.n_clusters, None
         self.cluster_centers_ = model.network.centres.cpu().numpy().copy()
         self._n_features_out = model.settings.latent_dim
         for name in ("n_features_in_", "feature_names_in_"):
@@ -122,6 +156,10 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
             self.n_features_in_ = width
         if names := getattr(model.features[0], "names", None):
             self.feature_names_in_ = np.array(names, dtype=object)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return state | {"_fit": None} if "_fit" in state else state
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -133,12 +171,28 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
 def load(path: str | os.PathLike[str], device: str = "auto") -> DCSS:
     """Open a saved model. It predicts as the original did, and holds nothing about single training items."""
     model = storage.load(Path(path), device)
-    options = {f"encoder.{key}": value for key, value in asdict(model.encoder_options).items()}
-    estimator = DCSS(
-        **asdict(model.request),
-        recipe=registry.name_of("recipe", type(model.recipe)),
-        settings=asdict(model.settings) | asdict(model.recipe) | options,
-        device=device,
-    )
+    was = choices_of(model)
+    parts: dict[str, Any] = {"recipe": was.recipe, "encoder": was.encoder, "features": was.features}
+    estimator = DCSS(was.clusters, **parts, preset=was.preset, settings=was.settings, device=device)
     estimator._adopt(model)
     return estimator
+
+
+def refine(
+    X: Any,
+    *,
+    labels: Any = None,
+    centres: Any = None,
+    encoder: torch.nn.Module | None = None,
+    callback: Callback | None = None,
+    **parameters: Any,
+) -> DCSS:
+    """Improve another model's clusters with phase 2 alone, and return the fitted estimator.
+
+    X holds its embeddings, or the inputs of its `encoder`, of which a copy is then fine-tuned.
+    Give its `labels` or its `centres`. Further parameters are those of `DCSS`.
+    """
+    estimator = DCSS(**{"recipe": "vectors", **parameters})
+    job = Refinement(X, estimator._choices(), labels, centres, encoder)
+    estimator.encoder_ = job.pair and job.pair.encoder
+    return estimator._run(job, callback)

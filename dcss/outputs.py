@@ -3,15 +3,18 @@
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
 from dcss import __version__, files, storage
-from dcss.contracts import Assignments, Description
+from dcss.contracts import Assignments
 from dcss.errors import InputError
-from dcss.model import Fit, Job
+from dcss.job import Fit, Job
+from dcss.report import Report
 
 ASSIGNMENTS, STAGES, RUN, MODEL = "assignments.csv", "stages.csv", "run.json", "model"
+REPORT = "report.html"
 
 
 def assignments_csv(assignments: Assignments) -> bytes:
@@ -22,7 +25,7 @@ def check_folder(folder: Path, force: bool) -> None:
     """Refuse before any work is done."""
     if folder.is_dir() and files.holds_something(folder) and not force:
         raise InputError(f"{folder} already holds something. Choose another folder with -o, or add --force.")
-    files.check_replaceable(folder, [ASSIGNMENTS, STAGES, RUN], RUN)
+    files.check_replaceable(folder, [ASSIGNMENTS, STAGES, REPORT, RUN], RUN)
     files.check_replaceable(folder / MODEL, [storage.MANIFEST, storage.WEIGHTS], storage.MANIFEST)
 
 
@@ -36,8 +39,8 @@ def _earlier_exports(folder: Path) -> set[str]:
     return {name for name in names if (folder / name).parent.resolve().is_relative_to(folder.resolve())}
 
 
-def write_fit(folder: Path, job: Job, fit: Fit, description: Description, kinds: Sequence[str]) -> None:
-    record, dataset = fit.record, job.dataset
+def write_fit(folder: Path, job: Job, fit: Fit, kinds: Sequence[str]) -> None:
+    record, dataset, description = fit.record, fit.dataset, fit.description
     exports = dict(description.files)
     for kind in kinds:
         exports |= job.recipe.export(kind, dataset, fit.assignments, description.cards)
@@ -49,10 +52,13 @@ def write_fit(folder: Path, job: Job, fit: Fit, description: Description, kinds:
         "dcss": __version__,
         "versions": {name: version(name) for name in ("torch", "numpy")},
         "read": dataset.summary,
-        "seed": job.seed,
+        "seed": job.choices.seed,
         "device": str(job.device),
         **storage.describe(fit.model),
         "notes": dataset.notes + record.notes,
+        "symptoms": record.symptoms,
+        "trust": fit.trust and asdict(fit.trust),
+        "merits": fit.merits,
         "start": record.start,
         "clusters": [
             {"summary": card.summary, "typical": [dataset.ids[row] for row in card.examples[:5]]}
@@ -71,6 +77,7 @@ def write_fit(folder: Path, job: Job, fit: Fit, description: Description, kinds:
         **{f"{MODEL}/{name}": content for name, content in storage.serialise(fit.model).items()},
         STAGES: files.csv_bytes({"id": [dataset.ids[row] for row in record.rows], **stages}),
         **exports,
+        REPORT: Report(fit).html().encode(),
         ASSIGNMENTS: assignments_csv(fit.assignments),
     }
     files.publish(folder, contents, outdated)

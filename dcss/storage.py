@@ -28,6 +28,8 @@ def _checksum(manifest: dict[str, Any], weights: bytes) -> str:
 
 def serialise(model: Model) -> dict[str, bytes]:
     """The files of a model's folder."""
+    if not isinstance(model.network.pair, registry.get("encoder", model.encoder)):
+        raise InputError("A model around your own encoder cannot be saved: its code would have to be stored.")
     tensors = {f"network.{key}": value.cpu() for key, value in model.network.state_dict().items()}
     steps = []
     for number, step in enumerate(model.features):

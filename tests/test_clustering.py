@@ -138,10 +138,10 @@ def test_no_pair_passes_a_threshold(blobs, adapt):
 @pytest.mark.parametrize(
     ("harmful", "note"),
     [
-        ({"phase1_lr": 1e30}, "Phase 1 diverged and was undone."),
+        ({"phase1_lr": 1e30}, "Phase 1 diverged and was undone, then tried more slowly."),
         (
             {"phase2_lr": 30.0, "phase2_encoder_lr": 30.0},
-            "Phase 2 merged or emptied clusters and was undone.",
+            "Phase 2 merged or emptied clusters and was undone, then tried more slowly.",
         ),
     ],
 )

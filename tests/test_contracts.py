@@ -9,8 +9,9 @@ from sklearn.datasets import make_blobs
 
 import dcss
 from dcss import registry
-from dcss.contracts import ERROR_SCALE, Request
-from dcss.model import Job
+from dcss.choices import Choices
+from dcss.contracts import ERROR_SCALE
+from dcss.job import Job
 from helpers import QUICK, accuracy, communities, drawn_shapes, tickets
 
 
@@ -34,6 +35,7 @@ EXAMPLES = {
 # Each case is a recipe and the choices that lead it through particular registered parts.
 CASES = [
     ("vectors", {}),
+    ("vectors", {"encoder": "identity"}),
     ("images", {}),
     ("images", {"features": "pixels"}),
     ("images", {"features": "timm:resnet18.a1_in1k"}),
@@ -59,16 +61,17 @@ PRETRAINED = {"checkpoint", "dinov2", "hf", "moco", "simclr", "torchvision"}
 def fitted(request):
     recipe, choices = request.param
     items, truth = EXAMPLES[recipe]()
-    return dcss.DCSS(3, recipe=recipe, settings=QUICK, **choices).fit(items), items, truth
+    settings = {} if choices.get("encoder") == "identity" else QUICK
+    return dcss.DCSS(3, recipe=recipe, settings=settings, **choices).fit(items), items, truth
 
 
 def test_the_cases_cover_the_registry():
     used = {"recipe": set(), "encoder": set(), "features": set(PRETRAINED)}
     for recipe, choices in CASES:
-        job = Job(EXAMPLES[recipe]()[0], Request(3, **choices), recipe, {}, 0, "cpu")
-        plan = job.recipe.plan(job.dataset, job.request)
+        job = Job(EXAMPLES[recipe]()[0], Choices(3, recipe, **choices))
+        plan = job.recipe.plan(job.dataset, job.request(3))
         used["recipe"].add(recipe)
-        used["encoder"].add(job.request.encoder or plan.encoder)
+        used["encoder"].add(job.choices.encoder or plan.encoder)
         used["features"] |= {registry.name_of("features", type(s)) for s in [*plan.features, *plan.guide]}
     assert used == {kind: set(registry.names(kind)) for kind in used}
 
@@ -86,6 +89,9 @@ def test_a_result_does_not_depend_on_the_batch(fitted):
         if model.recipe == "graph":
             rows = [list(model.ids_).index(node) for node in model.model_.read(items[part]).ids]
         np.testing.assert_allclose(model.transform(items[part]), model.embedding_[rows], atol=1e-3)
+        found = model.assign(items[part])
+        np.testing.assert_allclose(found.confidence, model.confidence_[rows], atol=0.01)
+        np.testing.assert_allclose(found.outlier, model.outlier_[rows], atol=0.05)
 
 
 def test_save_then_load_is_the_identity(fitted, tmp_path):
@@ -95,6 +101,7 @@ def test_save_then_load_is_the_identity(fitted, tmp_path):
     loaded = dcss.load(tmp_path / "model")
     assert torch.equal(state, torch.get_rng_state())
     np.testing.assert_array_equal(loaded.predict_proba(items), model.predict_proba(items))
+    np.testing.assert_array_equal(loaded.assign(items).confidence, model.confidence_)
     loaded.save(tmp_path / "again")
     assert (tmp_path / "again/manifest.json").read_text() == (tmp_path / "model/manifest.json").read_text()
 
@@ -107,8 +114,8 @@ def test_the_pair_gives_an_error_per_item_on_the_common_scale(fitted):
     u, error = model.network.pair.eval()(batch)
     torch.testing.assert_close(u, model.network.pair.encode(batch))
     assert u.shape == (20, model.settings.latent_dim)
-    assert error.shape == (20,) and error.std() > 0
-    assert 0 < error.mean() < 1.5 * ERROR_SCALE
+    assert error.shape == (20,) and error.mean() < 1.5 * ERROR_SCALE
+    assert error.std() > 0 or model.encoder == "identity"
 
 
 @pytest.mark.parametrize("name", registry.names("sample"))

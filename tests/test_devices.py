@@ -21,7 +21,7 @@ def test_a_step_stays_on_the_device_and_reads_nothing_back(preset, stage):
     # Meta tensors have no values, so any wait on the host fails, as does any mixing with CPU tensors.
     meta, settings, points = torch.device("meta"), resolve({}, preset, {}), torch.rand(40, 5)
     source = TensorSource(points).to(meta)
-    network = Network(DensePair(source.description, settings.latent_dim, DenseOptions()), 3, settings).to(
+    network = Network(DensePair(source.description, settings.latent_dim, DenseOptions()), 3, settings, {}).to(
         meta
     )
     graph = NeighbourGraph(points, 4) if settings.neighbours else None

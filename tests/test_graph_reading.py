@@ -6,7 +6,7 @@ import torch
 from scipy import sparse
 
 import dcss
-from dcss.model import recipe_class
+from dcss.choices import recipe_class
 from dcss_recipes.graph import GraphRecipe
 
 TRIANGLE = {("ann", "bob"): 1, ("bob", "cy"): 1, ("ann", "cy"): 1, ("cy", "dee"): 1}

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import dcss
@@ -13,5 +14,7 @@ SAVED = sorted(Path(__file__).with_name("saved_models").glob("format*/*"))
 @pytest.mark.parametrize("folder", SAVED, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
 def test_a_saved_model_predicts_as_it_did(folder):
     model, example = dcss.load(folder), np.load(folder / "example.npz")
-    np.testing.assert_array_equal(model.predict(example["items"]), example["labels"])
-    np.testing.assert_allclose(model.transform(example["items"]), example["u"], atol=0.02)
+    items = pd.DataFrame(example["items"]) if model.recipe == "graph" else example["items"]
+    np.testing.assert_array_equal(model.predict(items), example["labels"])
+    np.testing.assert_allclose(model.assign(items).confidence, example["confidence"], atol=0.02)
+    np.testing.assert_allclose(model.transform(items), example["u"], atol=0.02)

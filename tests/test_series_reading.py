@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from dcss import InputError
-from dcss.model import recipe_class
+from dcss.choices import recipe_class
 from dcss_datasets.series import SeriesOptions, read_series
 
 A, B = [[1.5, 10], [2.5, 20], [4.5, 30], [3.5, 45]], [[7.5, 1], [5.5, 3], [6.5, 2]]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from dcss import InputError
-from dcss.model import recipe_class
+from dcss.choices import recipe_class
 from dcss_datasets import documents, words
 from dcss_recipes.text import Text
 

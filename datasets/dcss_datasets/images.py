@@ -59,6 +59,17 @@ class Images:
             raw = (self.values(index, side).clip(0, 1) * 255).round().astype(np.uint8)
         return Image.fromarray(raw[..., 0] if raw.shape[2] == 1 else raw).convert("RGB")
 
+    def thumbnail(self, index: int, side: int = 96) -> bytes:
+        """A JPEG. Of pictures with other bands than grey or RGB, it shows their mean."""
+        if self.channels in (1, 3):
+            picture = self.rgb(index, side)
+        else:
+            picture = Image.fromarray((255 * self.values(index).mean(2).clip(0, 1)).astype(np.uint8))
+        picture.thumbnail((side, side))
+        buffer = io.BytesIO()
+        picture.save(buffer, "JPEG", quality=80)
+        return buffer.getvalue()
+
     def file(self, index: int) -> tuple[str, Callable[[], bytes]]:
         """A suffix to add to the id, and a way to get the picture as a file."""
         item = self.items[index]

@@ -1,17 +1,19 @@
-"""Known labels, for scoring."""
+"""Labels by id: known ones for scoring, or another model's for refining."""
 
 from pathlib import Path
 
 import pandas as pd
 
 from dcss.errors import InputError, listing
-from dcss_datasets import cells, identity
+from dcss_datasets import arrays, cells, identity
 from dcss_datasets.columns import ANSWERS
 from dcss_datasets.tables import read_table
 
 
 def read_labels(path: Path, column: str | None = None, encoding: str = "utf-8") -> pd.Series:
     """Labels by id. Rows without a label are left out."""
+    if path.suffix.lower() in arrays.SUFFIXES:
+        return pd.Series(arrays.read_array(path).ravel()).astype(str).rename(str)
     table = read_table(path, encoding)
     named = [name for name in table.columns if cells.fold(name) in ANSWERS]
     chosen = [identity.named_column(table, column)] if column else named

@@ -51,7 +51,9 @@ def root(
 @app.command()
 def fit(
     data: Input,
-    clusters: Annotated[int, typer.Option("-k", "--clusters", help="The number of clusters.")],
+    clusters: Annotated[
+        str, typer.Option("-k", "--clusters", metavar="N|auto|MIN:MAX", help="The number of clusters.")
+    ] = "auto",
     out: Out = Path("out"),
     recipe: RecipeName = None,
     encoder: Annotated[str | None, typer.Option(help="The encoder pair, instead of the recipe's.")] = None,
@@ -61,6 +63,10 @@ def fit(
     device: Device = "auto",
     export: Annotated[
         list[str] | None, typer.Option(help="More output, such as links or copies; repeatable.")
+    ] = None,
+    previous: Annotated[
+        Path | None,
+        typer.Option("--from", help="An earlier model, whose settings and cluster numbers to keep."),
     ] = None,
     nodes: Nodes = None,
     id_column: Annotated[str | None, typer.Option(help="The table's column of ids.")] = None,
@@ -72,24 +78,43 @@ def fit(
     assignments: Set = None,
     force: Force = False,
 ) -> None:
-    """Cluster a data set, and write the assignments and a model."""
+    """Cluster a data set, and write the assignments, a report and a model."""
+    from dcss import storage
+    from dcss.choices import Choices
     from dcss.cli import fitting
-    from dcss.contracts import Request
+    from dcss.job import Job
     from dcss.settings import from_file_and_flags
 
     flags = {"id_column": id_column, "time_column": time_column, "columns": columns}
     chosen = from_file_and_flags(config, assignments or []) | {key: flags[key] for key in flags if flags[key]}
-    fitting.fit(
-        _joined(data, nodes),
-        Request(clusters, preset, encoder, features),
-        recipe,
-        chosen,
-        seed,
-        device,
-        out,
-        force,
-        export or (),
-    )
+    choices = Choices(clusters, recipe, encoder, features, preset, chosen, seed, device)
+    earlier = storage.load(previous, device) if previous else None
+    fitting.fit(lambda: Job(_joined(data, nodes), choices, earlier), out, force, export or ())
+
+
+@app.command()
+def refine(
+    data: Annotated[Path, typer.Argument(metavar="EMBEDDINGS", help="Another model's latent vectors.")],
+    labels: Annotated[Path | None, typer.Option(help="Its clusters: a table with ids, or a .npy.")] = None,
+    centres: Annotated[Path | None, typer.Option(help="Or its centres: a .npy, or a table.")] = None,
+    out: Out = Path("out"),
+    seed: Seed = 0,
+    device: Device = "auto",
+    config: Config = None,
+    assignments: Set = None,
+    force: Force = False,
+) -> None:
+    """Improve another model's clusters with phase 2 alone."""
+    from dcss.choices import Choices
+    from dcss.cli import fitting
+    from dcss.refinement import Refinement
+    from dcss.settings import from_file_and_flags
+
+    chosen = from_file_and_flags(config, assignments or [])
+    choices = Choices(recipe="vectors", settings=chosen, seed=seed, device=device)
+    given = registry.get("reader", "labels")(labels) if labels else None
+    points = registry.get("recipe", "vectors")().read(centres).items.values.copy() if centres else None
+    fitting.fit(lambda: Refinement(data, choices, given, points), out, force)
 
 
 @app.command()
@@ -194,11 +219,14 @@ def demo(
     force: Force = False,
 ) -> None:
     """Cluster a bundled data set, then score each stage against its labels."""
+    from dcss.choices import Choices
     from dcss.cli import fitting, scores
-    from dcss.contracts import Request
+    from dcss.job import Job
 
     recipe, items, truth = registry.get("sample", sample)()
-    result = fitting.fit(items, Request(len(set(truth))), recipe, {}, seed, device, out, force)
+    result = fitting.fit(
+        lambda: Job(items, Choices(len(set(truth)), recipe, seed=seed, device=device)), out, force
+    )
     scores.report_fit(result.record, truth)
 
 

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from dcss import files, registry
+from dcss.choices import recipe_class
 from dcss.cli.fitting import what_was_read
 from dcss.cli.terminal import plain
 from dcss.contracts import Context, Request
 from dcss.engine import runtime
 from dcss.errors import InputError
-from dcss.model import fit_steps, recipe_class
+from dcss.job import fit_steps
 from dcss.progress import progress_bars
 from dcss.settings import Settings, take
 
@@ -38,7 +39,8 @@ def embed(
     precision, reader = Settings(**common).precision, kind(**options)
     dataset = reader.read(data)
     print(what_was_read(dataset), flush=True)
-    steps = reader.plan(dataset, Request(1, features=features)).features
+    # Some features depend on the number of clusters; this one suits most.
+    steps = reader.plan(dataset, Request(16, features=features)).features
     last = max((number for number, step in enumerate(steps) if step.extracts), default=len(steps))
     notes: list[str] = []
     with progress_bars(sys.stderr.isatty()) as progress, runtime.seeded(0, where):

@@ -1,38 +1,28 @@
 """What `fit`, `demo` and `predict` do and print."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dcss import files, outputs, spreadsheet, storage
+from dcss import files, outputs, spreadsheet, storage, trust
 from dcss.cli.terminal import plain, table
-from dcss.contracts import Assignments, Card, Dataset, Request
+from dcss.contracts import Assignments, Card, Dataset
 from dcss.errors import unknown_name
-from dcss.model import Fit, Job
+from dcss.job import Fit, Job
 from dcss.progress import progress_bars
 from dcss.settings import take
 
 SHOWN = 30  # clusters in the summary
 
 
-def fit(
-    data: Any,
-    request: Request,
-    recipe: str | None,
-    chosen: dict[str, Any],
-    seed: int,
-    device: str,
-    out: Path | None,
-    force: bool,
-    exports: Sequence[str] = (),
-) -> Fit:
+def fit(make_job: Callable[[], Job], out: Path | None, force: bool, exports: Sequence[str] = ()) -> Fit:
     if out:
         outputs.check_folder(out, force)
-    job = Job(data, request, recipe, chosen, seed, device)
+    job = make_job()
     for kind in set(exports) - set(job.recipe.exports):
         raise unknown_name("export", kind, job.recipe.exports)
     if "xlsx" in exports:
@@ -40,15 +30,16 @@ def fit(
     print(what_was_read(job.dataset), flush=True)
     with progress_bars(sys.stderr.isatty()) as progress:
         result = job.run(progress)
-    description = job.recipe.describe(job.dataset, result.assignments.labels, result.typical())
+    description = result.description
     if out:
-        outputs.write_fit(out, job, result, description, exports)
-    for note in result.record.notes:
+        outputs.write_fit(out, job, result, exports)
+    for note in result.record.notes + result.record.symptoms:
         print(plain(note))
     print(f"\n{_summary(result.assignments, description.cards)}\n")
     for name, value in description.measures.items():
         print(f"{name.capitalize()}: {value:.3f}")
-    written = f" The results are in {plain(str(out))}." if out else ""
+    print(plain(trust.verdict(result.trust, description.doubts)[1]))
+    written = f" Open {plain(str(out / outputs.REPORT))}." if out else ""
     print(f"Fitted on {job.device} in {sum(result.record.seconds.values()):.1f} s.{written}")
     return result
 
@@ -63,8 +54,7 @@ def predict(
     dataset = model.read(data)
     print(what_was_read(dataset), file=sys.stderr)
     with progress_bars(sys.stderr.isatty()) as progress:
-        u = model.embed(dataset, progress)
-    content = outputs.assignments_csv(model.assign(u, dataset))
+        content = outputs.assignments_csv(model.predict(dataset, progress))
     if out:
         files.publish_file(out, content)
     else:
@@ -85,4 +75,4 @@ def _summary(assignments: Assignments, cards: list[Card]) -> str:
                 [str(cluster), f"{size:,}", f"{size / len(labels):.1%}", f"{confidence:.2f}", card.summary]
             )
     more = len(cards) - SHOWN
-    return table(rows, left=4) + (f"\nand {more:,} smaller clusters" if more > 0 else "")
+    return table(rows, left=4) + (f"\nand {more:,} more clusters" if more > 0 else "")

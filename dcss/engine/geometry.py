@@ -46,6 +46,17 @@ def cluster_means(points: Tensor, labels: Tensor, count: int) -> tuple[Tensor, T
     return sums / sizes.clamp_min(1)[:, None], sizes
 
 
+def silhouette(distances: Tensor, labels: Tensor) -> float:
+    """Rousseeuw's mean silhouette, from the distances of the first points to all. No cluster is empty."""
+    sizes, own = labels.bincount(), labels[: len(distances), None]
+    totals = distances.new_zeros(len(distances), len(sizes)).scatter_add_(
+        1, labels.expand_as(distances), distances
+    )
+    within = totals.gather(1, own) / (sizes[own] - 1)
+    nearest = (totals / sizes).scatter(1, own, torch.inf).amin(1, keepdim=True)
+    return float(((nearest - within) / nearest.maximum(within)).nan_to_num().mean())
+
+
 def spread_out_centres(points: Tensor, count: int) -> Tensor:
     """Greedy k-means++: each centre is the best of a few drawn far from those before it."""
     lengths = points.square().sum(1)

@@ -77,7 +77,8 @@ def train(
             done = (epoch + (number + 0.5) / len(batches)) / epochs
             factor = min(done / 0.04, 1, 2 * (1 - done)) if schedule == "trapezoid" else 1
             for loss, parts in objective.losses(indices):
-                loss.backward()
+                if loss.requires_grad:
+                    loss.backward()
                 for optimiser in optimisers:
                     optimiser.step(factor)
                 rows.append(torch.stack([loss, *parts.values()]).detach())

@@ -1,11 +1,14 @@
 """Everything that is learned: the encoder pair, the centres and MNet."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from dcss.contracts import EncoderPair, Source
+from dcss.engine.certainty import Certainty
+from dcss.engine.graph import NeighbourGraph
 from dcss.engine.objectives import log_memberships
 from dcss.settings import Settings
 
@@ -15,7 +18,9 @@ INFERENCE_BATCH = 1024
 class Network(nn.Module):
     centres: Tensor
 
-    def __init__(self, pair: EncoderPair, n_clusters: int, settings: Settings) -> None:
+    def __init__(
+        self, pair: EncoderPair, n_clusters: int, settings: Settings, description: dict[str, Any]
+    ) -> None:
         super().__init__()
         self.pair = pair
         self.m = settings.m
@@ -33,6 +38,9 @@ class Network(nn.Module):
             hidden.extend([nn.Linear(128, 128), nn.ReLU()])
             # From a random start some outputs would never win, and their clusters would merge into others.
             self.mnet.append(nn.BatchNorm1d(n_clusters))
+        shape = description.get("shape", ())
+        self.views_input = len(shape) == 1 and shape[0] <= 1024
+        self.certainty = Certainty(n_clusters, shape[0] if self.views_input else settings.latent_dim)
 
     def log_p(self, u: Tensor) -> Tensor:
         return log_memberships(u, self.centres, self.m)
@@ -57,6 +65,34 @@ class Network(nn.Module):
         if indices is None:
             indices = torch.arange(len(source), device=self.centres.device)
         return torch.cat([self.pair.encode(source.take(part)) for part in indices.split(INFERENCE_BATCH)])
+
+    @torch.no_grad()
+    def reconstruct(self, source: Source) -> tuple[Tensor, Tensor]:
+        """u and the error of all the items."""
+        self.eval()
+        parts = torch.arange(len(source), device=self.centres.device).split(INFERENCE_BATCH)
+        u, error = zip(*(self.pair(source.take(part)) for part in parts), strict=True)
+        return torch.cat(u), torch.cat(error)
+
+    def _evidence(self, source: Source, u: Tensor, error: Tensor, rows: Tensor) -> tuple[Tensor, ...]:
+        return self.log_q(u[rows]), source.take(rows).float() if self.views_input else u[rows], error[rows]
+
+    @torch.no_grad()
+    def calibrate(
+        self, source: Source, u: Tensor, error: Tensor, rows: Tensor, graph: NeighbourGraph
+    ) -> None:
+        log_q, view, error = self._evidence(source, u, error, rows)
+        self.certainty.calibrate(log_q, view, error, graph)
+
+    @torch.no_grad()
+    def judge(self, source: Source, u: Tensor, error: Tensor) -> list[Tensor]:
+        """Each item's cluster, confidence, runner-up and outlier score."""
+        parts = torch.arange(len(u), device=u.device).split(INFERENCE_BATCH)
+        verdicts = (self.certainty(*self._evidence(source, u, error, rows)) for rows in parts)
+        return [torch.cat(part) for part in zip(*verdicts, strict=True)]
+
+    def labels(self, u: Tensor) -> Tensor:
+        return torch.cat([q.argmax(1) for q in self.q_blocks(u)])
 
     def q_blocks(self, u: Tensor) -> Iterator[Tensor]:
         """q a block at a time, since N × K may not fit in memory."""

@@ -178,6 +178,7 @@ class Phase2(_Clustering):
             "dissimilar_loss": together,
             "similar_pairs": similar.sum(),
             "dissimilar_pairs": dissimilar.sum(),
+            "zeta": q.new_zeros(()) + thresholds[0],
             "top_q": q.detach().amax(1).mean(),
         }
         if work.graph:

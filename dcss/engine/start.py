@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -63,13 +64,17 @@ class Appraiser:
         )
 
 
-def _merged(groups: Tensor, guide: Tensor, graph: NeighbourGraph, n_clusters: int) -> Iterator[Tensor]:
+def group_links(groups: Tensor, guide: Tensor, graph: NeighbourGraph) -> np.ndarray:
     count = int(groups.max()) + 1
     means, sizes = cluster_means(guide, groups, count)
     distances = squared_distances(means, means).cpu().double()
     # Far below any real tie: it only orders the merging of parts that no edge joins.
     nearness = 1e-14 * sizes.cpu().outer(sizes.cpu()) / (distances / (distances.mean() + 1e-30) + 1e-3)
-    links = (graph.links(groups, count, graph.mutual_weights) + nearness).numpy()
+    return (graph.links(groups, count, graph.mutual_weights) + nearness).numpy()
+
+
+def _merged(groups: Tensor, guide: Tensor, graph: NeighbourGraph, n_clusters: int) -> Iterator[Tensor]:
+    links = group_links(groups, guide, graph)
     for by_conductance in (False, True):
         yield torch.from_numpy(merge_groups(links, n_clusters, by_conductance)).to(groups.device)[groups]
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from dcss.contracts import Source
-from dcss.engine import runtime
+from dcss.engine import runtime, symptoms
 from dcss.engine.geometry import cluster_means, covering_sample, distinct_rows, kmeans, nearest_centres
 from dcss.engine.graph import NeighbourGraph
 from dcss.engine.loop import Adam, Figures, Objective, Progress, train
@@ -26,13 +26,16 @@ TITLES = {"pretrain": "Pretraining", "phase1": "Phase 1", "phase2": "Phase 2"}
 
 @dataclass
 class Record:
-    """What happened in training. `labels` has each stage's labels for the items in `rows`."""
+    """What happened in training. `guide`, `u` and `labels` are of the items in `rows`."""
 
     rows: np.ndarray
+    guide: Tensor
+    u: dict[str, Tensor] = field(default_factory=dict)
     labels: dict[str, np.ndarray] = field(default_factory=dict)
     history: dict[str, list[Figures]] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    symptoms: list[str] = field(default_factory=list)
     start: str = "k-means on u"
 
 
@@ -55,13 +58,6 @@ def neighbour_count(size: int, n_clusters: int, most: int) -> int:
     return min(most, size - 1, max(per_cluster // 3, min(5, per_cluster // 2), 1))
 
 
-def harm(labels: Tensor, reference: Tensor, n_clusters: int) -> tuple[int, float]:
-    """How many clusters are empty, and how far the rest mix the reference's beyond honest revision."""
-    table = (labels * n_clusters + reference).bincount(minlength=n_clusters**2).view(n_clusters, -1)
-    purity = int(table.amax(1).sum()) / len(labels)
-    return int((table.sum(1) == 0).sum()), max(0.0, 0.7 - purity)
-
-
 class Trainer:
     def __init__(
         self, network: Network, source: Source, guide: Tensor, settings: Settings, progress: Progress
@@ -71,7 +67,7 @@ class Trainer:
         self.n_clusters = len(network.centres)
         rows = training_rows(guide, self.n_clusters, settings)
         self.guide = guide[rows]
-        self.record = Record(rows.cpu().numpy())
+        self.record = Record(rows.cpu().numpy(), self.guide.cpu())
         if len(rows) < len(guide):
             self.record.notes.append(
                 f"Trained on {len(rows):,} distinct items, then assigned all {len(guide):,}."
@@ -83,12 +79,20 @@ class Trainer:
         self.work = Workspace(network, source, rows, graph, settings, autocast)
         self._finish("neighbours")
 
-    def fit(self) -> Record:
+    def fit(self, given: Tensor | None = None) -> Record:
+        """Labels that are given for all the items are the start, if they have just our clusters."""
+        record = self.record
         input_labels = kmeans(self.guide, self.n_clusters, starts=3)
         self._finish("input", input_labels)
         self.pretrain()
-        self.phase2(self.phase1(self.start(input_labels)))
-        return self.record
+        self.phase2(self.phase1(self.start(input_labels, None if given is None else given[self.work.rows])))
+        record.symptoms += symptoms.diagnose(record.history, record.labels, self.n_clusters, self.settings)
+        return record
+
+    def neighbourhoods(self) -> NeighbourGraph:
+        """The graph of the training items, also where training did without it."""
+        count = neighbour_count(len(self.guide), self.n_clusters, Settings.neighbours)
+        return self.work.graph or NeighbourGraph(self.guide, count)
 
     def pretrain(self) -> None:
         settings = self.settings
@@ -97,16 +101,18 @@ class Trainer:
             raise InputError("Pretraining diverged, also at lower rates. Lower pretrain_lr.")
         self._finish("pretrain")
 
-    def start(self, input_labels: Tensor) -> Tensor:
+    def start(self, input_labels: Tensor, given: Tensor | None) -> Tensor:
         u, graph = self.work.embed(), self.work.graph
-        if self.settings.start == "search" and graph:
+        if given is not None and given.unique().tolist() == list(range(self.n_clusters)):
+            self.record.start, labels = "the earlier clusters", given
+        elif self.settings.start == "search" and graph:
             self.record.start, labels = best_start(
                 u, self.guide, graph, self.n_clusters, input_labels, self.settings
             )
         else:
             labels = kmeans(u, self.n_clusters, starts=10)
         self.network.centres.copy_(cluster_means(u, labels, self.n_clusters)[0])
-        self._finish("start", labels)
+        self._finish("start", labels, u)
         return labels
 
     def phase1(self, labels: Tensor) -> Tensor:
@@ -115,18 +121,24 @@ class Trainer:
 
         rates = self._rates(self.settings.phase1_lr)
         self._run(lambda: Phase1(self.work, labels), rates, self.settings.phase1_epochs, assign, labels)
-        found = assign()
-        self._finish("phase1", found)
+        u = self.work.embed()
+        found = nearest_centres(u, self.network.centres)[1] if self.settings.phase1_epochs else labels
+        self._finish("phase1", found, u)
         return labels if self.work.graph else found
 
     def phase2(self, labels: Tensor) -> None:
         def assign() -> Tensor:
-            return torch.cat([q.argmax(1) for q in self.network.q_blocks(self.work.embed())])
+            return self.network.labels(self.work.embed())
 
         settings, network = self.settings, self.network
         rates = [(network.mnet, settings.phase2_lr), *self._rates(settings.phase2_encoder_lr)]
         self._run(lambda: Phase2(self.work, labels), rates, settings.phase2_epochs, assign, labels)
-        self._finish("phase2", assign())
+        if settings.guard and symptoms.is_soft(history := self.record.history["phase2"]):
+            self.record.symptoms.append("q stayed soft, so phase 2 was run a second time.")
+            self._run(lambda: Phase2(self.work, labels), rates, settings.phase2_epochs, assign, labels)
+            self.record.history["phase2"][:0] = history
+        u = self.work.embed()
+        self._finish("phase2", network.labels(u), u)
 
     def _rates(self, lr: float) -> list[tuple[torch.nn.Module, float]]:
         return [(part, lr * factor) for part, factor in self.network.pair.lr_factors()]
@@ -144,7 +156,7 @@ class Trainer:
         def damage() -> tuple[int, float]:
             if not self.settings.guard or assign is None or reference is None:
                 return 0, 0.0
-            return harm(assign(), reference, self.n_clusters)
+            return symptoms.harm(assign(), reference, self.n_clusters)
 
         before, damage_before = copy.deepcopy(self.network.state_dict()), damage()
         for slowdown in (1, 10, 100):
@@ -155,16 +167,22 @@ class Trainer:
             diverged = not all(math.isfinite(figures["loss"]) for figures in history) or not all(
                 values.isfinite().all() for values in self.network.state_dict().values()
             )
-            if not diverged and damage() <= damage_before:
+            swung = self.settings.guard and objective.name == "phase1" and symptoms.swings(history)
+            if not diverged and not swung and damage() <= damage_before:
                 return True
             self.network.load_state_dict(before)
-            fault = "diverged" if diverged else "merged or emptied clusters"
+            fault = (
+                "diverged" if diverged else "had a swinging loss" if swung else "merged or emptied clusters"
+            )
             rate = "" if slowdown == 1 else f" at 1/{slowdown} of the learning rate"
-            self.record.notes.append(f"{TITLES[objective.name]} {fault}{rate} and was undone.")
+            remedy = ", then tried more slowly" * (slowdown < 100)
+            self.record.symptoms.append(f"{TITLES[objective.name]} {fault}{rate} and was undone{remedy}.")
         self.record.history[objective.name] = []
         return False
 
-    def _finish(self, stage: str, labels: Tensor | None = None) -> None:
+    def _finish(self, stage: str, labels: Tensor | None = None, u: Tensor | None = None) -> None:
+        if u is not None:
+            self.record.u[stage] = u.cpu()
         if labels is not None:
             self.record.labels[stage] = labels.cpu().numpy()
         now = time.perf_counter()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Recipe, Request
+from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
 from dcss.errors import unknown_name
 from dcss.files import Content, csv_bytes
 from dcss_datasets import arrays
@@ -91,7 +91,7 @@ class GraphRecipe(GraphOptions, Recipe):
         central = [rows[:12].tolist() for rows in np.split(np.lexsort((-inner, labels)), sizes.cumsum()[:-1])]
         names = [", ".join(graph.names[row] for row in rows[:3]) for rows in central]
         cards = [
-            Card(f"conductance {value:.2f}, central: {nodes}", rows)
+            Card(f"conductance {value:.2f}, central: {nodes}", rows, measures={"conductance": value})
             for value, nodes, rows in zip(conductance, names, central, strict=True)
         ]
         table = {
@@ -103,7 +103,17 @@ class GraphRecipe(GraphOptions, Recipe):
             ],
         }
         modularity = float((inside / total - (volumes / total) ** 2).sum())
-        return Description(cards, {"modularity": modularity}, {"communities.csv": csv_bytes(table)})
+        # What the best split of a random graph reaches, after Reichardt and Bornholdt.
+        by_chance = 0.97 * np.sqrt(len(labels) / graph.adjacency.nnz) * (1 - 1 / len(cards)) ** 0.5
+        doubts = [f"A random graph with as many edges can reach a modularity of about {by_chance:.2f}."]
+        written = {"communities.csv": csv_bytes(table)}
+        return Description(cards, {"modularity": modularity}, written, doubts * bool(modularity < by_chance))
+
+    def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
+        graph: Graph = dataset.items
+        edges, categories = np.diff(graph.adjacency.indptr), list(graph.categories.values())[:4]
+        facts = ([f"{edges[row]:,} edge(s)", *(values[row] for values in categories)] for row in rows)
+        return [Preview(", ".join(filter(None, words))) for words in facts]
 
     def export(
         self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]

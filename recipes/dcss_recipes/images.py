@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from dcss import registry
-from dcss.contracts import Assignments, Card, Dataset, Features, Plan, Recipe, Request
+from dcss.contracts import Assignments, Card, Dataset, Features, Plan, Preview, Recipe, Request
 from dcss.errors import InputError
 from dcss.files import Content
 from dcss_datasets import arrays
@@ -81,6 +81,10 @@ class ImageRecipe(Recipe):
             longer = {"phase1_epochs": 12, "t1": 2, "phase2_epochs": 16}
             return Plan([Levels(), Pixels(self.side, flat=False)], "cnn", settings=longer, guide=vectors)
         return Plan(vectors, "dense")
+
+    def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
+        batches = Images.in_parallel(dataset.items.thumbnail, rows, 256)
+        return [Preview(picture=picture) for batch in batches for picture in batch]
 
     def export(
         self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]

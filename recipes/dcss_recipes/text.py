@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Recipe, Request
+from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
 from dcss.errors import unknown_name
 from dcss.files import Content
 from dcss.spreadsheet import xlsx_bytes
@@ -93,9 +93,17 @@ class Text(TextOptions, Recipe):
             joined = WithWords(max(32, 3 * request.n_clusters // 2), weight=weight)
             vectors += [columns, Sentences(name, prefix=self.prefix), joined]
         vectors.append(Pca(unit_length=True))
+        # Some topics are far more common than others, so equal sizes count for less here.
+        settings: dict[str, Any] = {"evenness": 1.5, "compactness": 1.5}
         if request.encoder not in ("transformer", "lstm"):
-            return Plan(vectors, "dense")
-        settings = {"batch_size": 128, "pretrain_epochs": 8, "phase1_epochs": 12, "t1": 4, "phase2_epochs": 4}
+            return Plan(vectors, "dense", settings=settings)
+        settings |= {
+            "batch_size": 128,
+            "pretrain_epochs": 8,
+            "phase1_epochs": 12,
+            "t1": 4,
+            "phase2_epochs": 4,
+        }
         if request.encoder == "transformer" and self.pretrained and name != "tfidf":
             return Plan([columns, Tokens(name, prefix=self.prefix)], "transformer", {}, settings, vectors)
         longer = {"pretrain_epochs": 16, "phase1_epochs": 32, "pretrain_lr": 5e-3, "phase1_lr": 5e-3}
@@ -108,6 +116,10 @@ class Text(TextOptions, Recipe):
             name = " ".join(words[:3]) or "(no keywords)"
             cards.append(Card(f'{name}: "{example[:60]}{"…" * (len(example) > 60)}"', rows, name, words))
         return Description(cards)
+
+    def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
+        texts = (dataset.items.texts[row] for row in rows)
+        return [Preview(text[:240] + "…" * (len(text) > 240)) for text in texts]
 
     def export(
         self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dcss.contracts import Card, Dataset, Description, Features, Plan, Recipe, Request
+from dcss.contracts import Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
 from dcss.errors import unknown_name
 from dcss.files import csv_bytes
 from dcss_datasets import arrays
@@ -105,3 +105,6 @@ class TimeSeries(SeriesOptions, Recipe):
             like = dataset.ids[card.examples[0]]
             card.summary = f"{sparkline(median)}  {low.min():.4g} to {high.max():.4g}, like {like}"
         return Description(cards, files={"profiles.csv": profiles(series, cards)})
+
+    def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
+        return [Preview(curve=dataset.items.values[row][:, 0]) for row in rows]

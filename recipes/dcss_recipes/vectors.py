@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dcss.contracts import Card, Dataset, Description, Features, Plan, Recipe, Request
+from dcss.contracts import Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
 from dcss.errors import unknown_name
 from dcss_datasets import arrays
 from dcss_datasets.vectors import Columns, Matrix, VectorOptions, read_vectors
+from dcss_encoders.identity import Unchanged
 from dcss_encoders.matrices import is_sparse, sample_rows
 from dcss_encoders.pca import Pca
 from dcss_encoders.scaling import WIDE, Scale
@@ -57,6 +58,9 @@ class Vectors(VectorOptions, Recipe):
             raise unknown_name("features for vectors:", request.features, ["pca"])
         cosine = is_embedding(dataset.items.values) if self.metric == "auto" else self.metric == "cosine"
         features = [Columns(), Scale(self.scale), Pca(self.components, unit_length=cosine)]
+        if request.encoder == "identity":
+            width = dataset.items.values.shape[1]
+            return Plan([Columns(), Unchanged()], "identity", settings={"latent_dim": width}, guide=features)
         return Plan(features, "dense")
 
     def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
@@ -75,3 +79,10 @@ class Vectors(VectorOptions, Recipe):
             words = (f"{'high' if by > 0 else 'low'} {name} ({mean:.4g})" for name, mean, by in shifts[:3])
             cards.append(Card(", ".join(words), rows, shifts=shifts))
         return Description(cards)
+
+    def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
+        matrix: Matrix = dataset.items
+        if matrix.names != matrix.column_names():
+            return super().previews(dataset, rows)
+        named = (zip(matrix.names, values, strict=False) for values in matrix.values[rows, :8])
+        return [Preview(", ".join(f"{name} {value:.4g}" for name, value in row)) for row in named]

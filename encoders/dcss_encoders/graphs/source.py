@@ -63,8 +63,9 @@ class GraphSource(Source):
     def take(self, indices: Tensor) -> GraphBatch:
         targets = self.items[indices]
         # Spread over the nodes by the first target, so that a batch needs no random state.
+        # Outside training they are fixed, or a node's error would depend on its batch.
         steps = torch.arange(1, STRANGERS + 1, device=targets.device) * 2_654_435_761
-        strangers = (targets.sum() + steps) % len(self.values)
+        strangers = (targets.sum() * torch.is_grad_enabled() + steps) % len(self.values)
         near = torch.cat([self.heard[targets].flatten(), strangers]).unique()
         around = self.heard[near].unique()
         nodes = torch.cat([near, around[~torch.isin(around, near)]])

@@ -1,0 +1,88 @@
+"""What a user asks of a fit, before the data has been seen."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from dcss import registry
+from dcss.contracts import Recipe, WithNodes
+from dcss.errors import InputError
+from dcss.model import Model
+
+AUTO = (2, 100)
+MOST_CLUSTERS = 5000
+Clusters = int | str | tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Choices:
+    clusters: Clusters = "auto"
+    recipe: str | None = None
+    encoder: str | None = None
+    features: str | None = None
+    preset: str = "default"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    device: str = "auto"
+
+    def span(self) -> tuple[int, int]:
+        """The fewest and the most clusters."""
+        asked: Any = self.clusters
+        if isinstance(asked, str) and re.fullmatch(r"\d+(:\d+)?", asked):
+            asked = list(map(int, asked.split(":")))
+        ends = AUTO if asked == "auto" else asked if isinstance(asked, tuple | list) else [asked]
+        if not (
+            0 < len(ends) < 3
+            and all(isinstance(end, Integral) for end in ends)
+            and 1 <= ends[0] <= ends[-1] <= MOST_CLUSTERS
+        ):
+            raise InputError(
+                f"The number of clusters must be a whole number from 1 up to {MOST_CLUSTERS:,}, auto, "
+                f"or a range such as 5:20, not {self.clusters!r}."
+            )
+        return int(min(max(2, ends[0]), ends[-1])), int(ends[-1])
+
+    def following(self, model: Model) -> "Choices":
+        """What was left open is as in an earlier model."""
+        earlier = choices_of(model)
+        same_parts = self.encoder in (None, earlier.encoder) and self.preset in ("default", earlier.preset)
+        return replace(
+            self,
+            clusters=earlier.clusters if self.clusters == "auto" else self.clusters,
+            recipe=self.recipe or earlier.recipe,
+            encoder=self.encoder or earlier.encoder,
+            features=self.features or earlier.features,
+            preset=earlier.preset if self.preset == "default" else self.preset,
+            settings={**(earlier.settings if same_parts else asdict(model.recipe)), **self.settings},
+        )
+
+
+def choices_of(model: Model) -> Choices:
+    options = {f"encoder.{key}": value for key, value in asdict(model.encoder_options).items()}
+    request, recipe = model.request, registry.name_of("recipe", type(model.recipe))
+    settings = asdict(model.settings) | asdict(model.recipe) | options
+    return Choices(request.n_clusters, recipe, request.encoder, request.features, request.preset, settings)
+
+
+def recipe_class(name: str | None, data: Any) -> type[Recipe]:
+    """The named recipe, or the one that suits the data."""
+    if isinstance(data, str | os.PathLike):
+        data = Path(data)
+        data.stat()
+    names = registry.names("recipe")
+    suited = [name] if name else [name for name in names if registry.get("recipe", name).recognises(data)]
+    if isinstance(data, WithNodes) and name and not registry.get("recipe", name).takes_nodes:
+        raise InputError(f"The recipe {name} takes no table of nodes.")
+    if isinstance(data, tuple):
+        suited = [name for name in suited if registry.get("recipe", name).takes_nodes] or suited
+    suited = [name for name in suited if not registry.get("recipe", name).is_fallback] or suited
+    if len(suited) != 1:
+        what = data if isinstance(data, Path) else "the input"
+        raise InputError(
+            f"Cannot tell what kind of data {what} holds. Name a recipe: {', '.join(suited or names)}."
+        )
+    return registry.get("recipe", suited[0])

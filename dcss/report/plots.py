@@ -1,0 +1,104 @@
+"""The plots, as Plotly's JSON. Plain dicts are much faster to make than its objects."""
+
+import colorsys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from dcss.engine.loop import Figures
+
+Plot = dict[str, Any]
+PALETTE = "#4269d0 #ef9c17 #e4534b #3ca951 #a463f2 #2fb5ad #ff8ab7 #9c6b4e #97bbf5 #7d828c".split()  # noqa: SIM905
+
+
+def colour(cluster: int) -> str:
+    if cluster < len(PALETTE):
+        return PALETTE[cluster]
+    channels = colorsys.hls_to_rgb(cluster * 0.618 % 1, 0.36 + 0.13 * (cluster % 3), 0.6)
+    return "#" + bytes(round(255 * channel) for channel in channels).hex()
+
+
+def _plot(title: str, traces: list[Plot], **layout: Any) -> Plot:
+    frame = {
+        "title": {"text": title, "x": 0.02, "font": {"size": 14}},
+        "margin": {"l": 48, "r": 12, "t": 36, "b": 40},
+        "plot_bgcolor": "white",
+        "colorway": PALETTE,
+        "legend": {"orientation": "h", "y": -0.22},
+    }
+    return {"data": traces, "layout": frame | layout}
+
+
+def item_map(title: str, places: np.ndarray, labels: np.ndarray, rows: list[int], hints: list[str]) -> Plot:
+    """`hints` are shown on hovering, and Plotly reads them as HTML."""
+    points = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": places.real.astype(float).round(3).tolist(),
+        "y": places.imag.astype(float).round(3).tolist(),
+        "marker": {
+            "color": list(map(colour, labels.tolist())),
+            "size": 5 + 3 * (len(rows) < 300),
+            "opacity": 0.8,
+        },
+        "customdata": rows,
+        "hovertext": hints,
+        "hoverinfo": "text",
+    }
+    middles = {int(cluster): places[labels == cluster] for cluster in np.unique(labels)[:40]}
+    numbers = [
+        {
+            "x": float(np.median(own.real)),
+            "y": float(np.median(own.imag)),
+            "text": f"<b>{cluster}</b>",
+            "showarrow": False,
+            "bgcolor": "rgba(255,255,255,0.6)",
+        }
+        for cluster, own in middles.items()
+    ]
+    bare = {"xaxis": {"visible": False}, "yaxis": {"visible": False, "scaleanchor": "x"}}
+    margin = {"l": 8, "r": 8, "t": 36, "b": 8}
+    return _plot(title, [points], annotations=numbers, margin=margin, hovermode="closest", **bare)
+
+
+def curves(title: str, history: list[Figures], names: Sequence[str], scale: str = "linear") -> Plot:
+    epochs = list(range(1, len(history) + 1))
+    traces = [
+        {"type": "scatter", "x": epochs, "y": [row[name] for row in history], "name": name.replace("_", " ")}
+        for name in names
+        if name in history[0]
+    ]
+    axes = {
+        "xaxis": {"title": {"text": "epoch", "standoff": 4}},
+        "yaxis": {"type": scale, "gridcolor": "#eee"},
+    }
+    return _plot(title, traces, showlegend=len(traces) > 1, **axes)
+
+
+def training(history: Mapping[str, list[Figures]]) -> dict[str, Plot]:
+    wanted = {
+        "pretrain-loss": ("pretrain", "Pretraining: losses", ["reconstruction", "neighbours"], "log"),
+        "phase1-loss": ("phase1", "Phase 1: losses", ["reconstruction", "centring", "neighbours"], "log"),
+        "phase2-loss": ("phase2", "Phase 2: pair losses", ["similar_loss", "dissimilar_loss"], "linear"),
+        "pairs": ("phase2", "Phase 2: pairs in a batch", ["similar_pairs", "dissimilar_pairs"], "linear"),
+        "sharpness": ("phase2", "Phase 2: the mean top entry of q", ["top_q"], "linear"),
+    }
+    return {
+        key: curves(title, history[stage], names, scale)
+        for key, (stage, title, names, scale) in wanted.items()
+        if history.get(stage)
+    }
+
+
+def merits(by_count: Mapping[int, float]) -> Plot:
+    counts, best = sorted(by_count), next(iter(by_count))
+    line = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "x": counts,
+        "y": [by_count[count] for count in counts],
+        "marker": {"size": [14 if count == best else 5 for count in counts]},
+    }
+    axes = {"xaxis": {"type": "log", "title": {"text": "clusters"}}, "yaxis": {"gridcolor": "#eee"}}
+    return _plot("The merit of each number of clusters", [line], **axes)
