@@ -13,7 +13,7 @@ import numpy as np
 def rows(path: Path) -> np.ndarray:
     loaded = np.load(path)
     array = loaded if isinstance(loaded, np.ndarray) else loaded[loaded.files[0]]
-    return array.reshape(len(array), -1).astype(np.float32)
+    return array.reshape(len(array), -1).astype(np.float32, copy=False)
 
 
 def kmeans(points: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -27,6 +27,13 @@ def umap_kmeans(points: np.ndarray, count: int, seed: int) -> np.ndarray:
 
     # A seed would hold UMAP to one core.
     return kmeans(UMAP(n_components=10, min_dist=0).fit_transform(points), count, seed)
+
+
+def evoc(points: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """It chooses the number of clusters itself. What it leaves unassigned counts as one more."""
+    from evoc import EVoC
+
+    return EVoC().fit_predict(points)
 
 
 def idec(points: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -84,8 +91,13 @@ def bertopic(documents: Any, count: int, seed: int) -> Any:
 
 Peer = tuple[Callable[[Path], Any], Callable[[Any, int, int], Any]]
 PEERS: dict[str, dict[str, Peer]] = {
-    "vectors": {"kmeans": (rows, kmeans), "umap-kmeans": (rows, umap_kmeans), "idec": (rows, idec)},
-    "images": {"umap-kmeans": (rows, umap_kmeans)},
+    "vectors": {
+        "kmeans": (rows, kmeans),
+        "umap-kmeans": (rows, umap_kmeans),
+        "evoc": (rows, evoc),
+        "idec": (rows, idec),
+    },
+    "images": {"umap-kmeans": (rows, umap_kmeans), "evoc": (rows, evoc), "idec": (rows, idec)},
     "timeseries": {"kshape": (wide_series, kshape), "kasba": (wide_series, kasba)},
     "graph": {"leiden": (table, leiden)},
     "text": {"bertopic": (table, bertopic)},

@@ -13,6 +13,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from dcss.contracts import Context
+from dcss.engine import ranks
 from dcss.errors import InputError
 
 
@@ -25,7 +26,20 @@ def cached_rows(
     """One float32 row per fingerprint. `compute` gives the missing rows in order, a batch at a time.
 
     Each batch is stored as it comes, so an interrupted extraction goes on where it stopped.
+    With several ranks, each computes and stores its share.
     """
+    share = ranks.share(range(len(fingerprints)))
+    own = fingerprints[share.start : share.stop]
+    content = _stored(settings, own, lambda missing: compute([share[n] for n in missing]), context)
+    return np.frombuffer(bytearray().join(ranks.collected(content)), "<f4").reshape(len(fingerprints), -1)
+
+
+def _stored(
+    settings: Any,
+    fingerprints: Sequence[bytes],
+    compute: Callable[[list[int]], Iterable[np.ndarray]],
+    context: Context,
+) -> bytes:
     folder = Path(os.environ.get("DCSS_CACHE") or user_cache_path("dcss"))
     name = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:32]
     try:
@@ -45,7 +59,6 @@ def cached_rows(
                     store.executemany("INSERT OR IGNORE INTO rows VALUES (?, ?)", rows)
                 done += len(batch)
                 context.progress("features", done, len(missing), {})
-            content = bytearray().join(part for key in fingerprints for part in stored(key) or ())
+            return b"".join(part for key in fingerprints for part in stored(key) or ())
     except sqlite3.Error as error:
         raise InputError(f"The cache in {folder} failed: {error}. Delete it, or set DCSS_CACHE.") from None
-    return np.frombuffer(content, "<f4").reshape(len(fingerprints), -1)

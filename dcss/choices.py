@@ -14,7 +14,7 @@ from dcss.errors import InputError
 from dcss.model import Model
 
 AUTO = (2, 100)
-MOST_CLUSTERS = 5000
+MOST_CLUSTERS = 2000
 Clusters = int | str | tuple[int, int]
 
 

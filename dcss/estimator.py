@@ -66,16 +66,26 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: None = None, *, previous: "DCSS | None" = None, callback: Callback | None = None
+        self,
+        X: Any,
+        y: None = None,
+        *,
+        previous: "DCSS | None" = None,
+        callback: Callback | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
     ) -> Self:
-        """Cluster X. `y` is ignored. Given a `previous` model, the clusters keep its numbers."""
-        return self._run(Job(X, self._choices(), previous and previous.model_), callback)
+        """Cluster X. `y` is ignored. Given a `previous` model, the clusters keep its numbers.
+
+        `callback` hears of each epoch. A `checkpoint` file lets the same call resume after a kill.
+        """
+        job = Job(X, self._choices(), previous.model_ if previous is not None else None)
+        return self._run(job, callback, Path(checkpoint) if checkpoint else None)
 
     def _choices(self) -> Choices:
         parts = (self.recipe, self.encoder, self.features, self.preset)
         return Choices(self.n_clusters, *parts, self.settings or {}, self._seed(), str(self.device))
 
-    def _run(self, job: Job, callback: Callback | None) -> Self:
+    def _run(self, job: Job, callback: Callback | None, checkpoint: Path | None = None) -> Self:
         with progress_bars(self.verbose) as bars:
 
             def progress(stage: str, done: int, total: int, figures: dict[str, float]) -> None:
@@ -83,7 +93,9 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
                 if callback and figures:
                     callback(stage, done, dict(figures))
 
-            fit = job.run(progress)
+            fit = job.run(progress, checkpoint)
+        if checkpoint:
+            checkpoint.unlink(missing_ok=True)
         self._adopt(fit.model)
         self._fit: Fit | None = fit
         found, record = fit.assignments, fit.record

@@ -4,13 +4,14 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from dcss import settings, trust
+from dcss import __version__, settings, trust
 from dcss.choices import Choices, recipe_class
 from dcss.contracts import (
     Assignments,
@@ -24,9 +25,10 @@ from dcss.contracts import (
     TensorSource,
     as_source,
 )
-from dcss.engine import runtime
+from dcss.engine import ranks, runtime
 from dcss.engine.count import rank_counts
 from dcss.engine.geometry import cluster_means
+from dcss.engine.journal import Journal
 from dcss.engine.loop import Progress, no_progress
 from dcss.engine.trainer import Record, Trainer, training_rows
 from dcss.errors import InputError
@@ -70,6 +72,7 @@ class Fit:
 def fit_steps(steps: Sequence[Features], items: Any, context: Context, notes: list[str]) -> Any:
     for step in steps:
         notes.extend(step.fit(items, context))
+        vars(step).update(ranks.agreed(vars(step)))
         items = step.transform(items, context)
     return items
 
@@ -121,14 +124,20 @@ class Job:
         self.familiar = earlier.outlier < 5
         return earlier.labels
 
-    def run(self, progress: Progress = no_progress) -> Fit:
+    def run(self, progress: Progress = no_progress, checkpoint: Path | None = None) -> Fit:
+        """A long run keeps a checkpoint, from which the same job resumes. The caller removes it."""
         context = Context(self.device, self.precision, progress)
         with runtime.seeded(self.choices.seed, self.device), torch.enable_grad():
-            given, merits = self.given_labels(context), self._rank_counts(context)
+            given, merits = self.given_labels(context), ranks.agreed(self._rank_counts(context))
             model, source, guide, notes = self.prepare(next(iter(merits), self.span[0]), context)
             seconds = time.perf_counter() - self.clock
             model.network.to(self.device).pair.calibrate(source)
-            trainer = Trainer(model.network, source, guide, model.settings, progress)
+            job = [__version__, self.choices.seed, model.request, model.settings, model.encoder_options]
+            journal = Journal(
+                checkpoint, model.settings.checkpoint_seconds, [*job, model.recipe, guide, given]
+            )
+            notes += ["Resumed from a checkpoint."] * bool(journal.saved)
+            trainer = Trainer(model.network, source, guide, model.settings, progress, journal)
             record = trainer.fit(None if given is None else torch.from_numpy(given).to(self.device))
 
         network, count = model.network, model.request.n_clusters

@@ -14,7 +14,7 @@ from dcss.job import Fit, Job
 from dcss.report import Report
 
 ASSIGNMENTS, STAGES, RUN, MODEL = "assignments.csv", "stages.csv", "run.json", "model"
-REPORT = "report.html"
+REPORT, CHECKPOINT = "report.html", f"{files.PARTIAL}checkpoint"
 
 
 def assignments_csv(assignments: Assignments) -> bytes:
@@ -81,3 +81,4 @@ def write_fit(folder: Path, job: Job, fit: Fit, kinds: Sequence[str]) -> None:
         ASSIGNMENTS: assignments_csv(fit.assignments),
     }
     files.publish(folder, contents, outdated)
+    (folder / CHECKPOINT).unlink(missing_ok=True)

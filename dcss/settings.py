@@ -87,6 +87,7 @@ class Settings(Checked):
     adapt_thresholds: bool = True
     guard: bool = True
     max_train_items: int | None = 30_000
+    checkpoint_seconds: float = 30.0
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 
     def __post_init__(self) -> None:
@@ -97,7 +98,15 @@ class Settings(Checked):
             self.require(not isinstance(value, Real) or float(value) > 0, name, "above 0")
         weights = ("neighbour_weight", "evenness", "compactness")
         epochs = ("pretrain_epochs", "phase1_epochs", "phase2_epochs")
-        for name in ("alpha", "t2", "phase2_encoder_lr", "neighbours", *weights, *epochs):
+        for name in (
+            "alpha",
+            "t2",
+            "phase2_encoder_lr",
+            "neighbours",
+            "checkpoint_seconds",
+            *weights,
+            *epochs,
+        ):
             self.require(getattr(self, name) >= 0, name, "at least 0")
         self.require(self.m > 1, "m", "above 1")
         self.require(self.batch_size >= 2, "batch_size", "at least 2, to form a pair")

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -230,6 +231,14 @@ def demo(
     scores.report_fit(result.record, truth)
 
 
+def _ranks() -> AbstractContextManager[None]:
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        return nullcontext()
+    from dcss.engine import ranks
+
+    return ranks.joined()
+
+
 def main() -> None:
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
@@ -237,9 +246,12 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="dcss")
+        with _ranks():
+            app(prog_name="dcss")
     except InputError as error:
         _fail(str(error))
+    except MemoryError:
+        _fail("This machine ran out of memory. Try fewer items, or a lower max_train_items.")
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
 

@@ -13,7 +13,7 @@ from dcss.choices import recipe_class
 from dcss.cli.fitting import what_was_read
 from dcss.cli.terminal import plain
 from dcss.contracts import Context, Request
-from dcss.engine import runtime
+from dcss.engine import ranks, runtime
 from dcss.errors import InputError
 from dcss.job import fit_steps
 from dcss.progress import progress_bars
@@ -47,6 +47,8 @@ def embed(
         rows = np.asarray(
             fit_steps(steps[: last + 1], dataset.items, Context(where, precision, progress), notes)
         )
+    if ranks.rank():
+        return
 
     content = io.BytesIO()
     if out.suffix == ".parquet":

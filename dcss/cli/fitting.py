@@ -11,6 +11,7 @@ import numpy as np
 from dcss import files, outputs, spreadsheet, storage, trust
 from dcss.cli.terminal import plain, table
 from dcss.contracts import Assignments, Card, Dataset
+from dcss.engine import ranks
 from dcss.errors import unknown_name
 from dcss.job import Fit, Job
 from dcss.progress import progress_bars
@@ -20,7 +21,7 @@ SHOWN = 30  # clusters in the summary
 
 
 def fit(make_job: Callable[[], Job], out: Path | None, force: bool, exports: Sequence[str] = ()) -> Fit:
-    if out:
+    if out and not ranks.rank():
         outputs.check_folder(out, force)
     job = make_job()
     for kind in set(exports) - set(job.recipe.exports):
@@ -29,7 +30,9 @@ def fit(make_job: Callable[[], Job], out: Path | None, force: bool, exports: Seq
         spreadsheet.check_size(len(job.dataset.ids))
     print(what_was_read(job.dataset), flush=True)
     with progress_bars(sys.stderr.isatty()) as progress:
-        result = job.run(progress)
+        result = job.run(progress, out and out / outputs.CHECKPOINT)
+    if ranks.rank():
+        return result
     description = result.description
     if out:
         outputs.write_fit(out, job, result, exports)
@@ -55,6 +58,8 @@ def predict(
     print(what_was_read(dataset), file=sys.stderr)
     with progress_bars(sys.stderr.isatty()) as progress:
         content = outputs.assignments_csv(model.predict(dataset, progress))
+    if ranks.rank():
+        return
     if out:
         files.publish_file(out, content)
     else:

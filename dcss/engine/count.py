@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from dcss.engine.geometry import covering_sample, kmeans, silhouette
-from dcss.engine.graph import NeighbourGraph
+from dcss.engine.graph import MANY, NeighbourGraph
 from dcss.engine.groups import merge_groups
 from dcss.engine.start import group_links
 
@@ -31,7 +31,7 @@ def rank_counts(points: Tensor, low: int, high: int, neighbours: int) -> dict[in
     size = len(points)
     graph = NeighbourGraph(points, min(max(3, size // max(15, 2 * low)), neighbours, 30, size - 1))
     distances = torch.cdist(points[:JUDGED], points).fill_diagonal_(0)
-    spectral = graph.spectral_coordinates(high)
+    spectral = graph.spectral_coordinates(min(high, MANY))
     groups = kmeans(points, max(high, min(high + 50, size // 2)), iterations=5)
     links = group_links(groups, points, graph)
 

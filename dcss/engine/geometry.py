@@ -3,8 +3,14 @@
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-BLOCK = 2**22  # distances held at a time
+from dcss.engine import runtime
+
+
+def block_size(points: Tensor) -> int:
+    """Values held at a time: what suits a CPU's cache, or enough to keep a GPU busy."""
+    return 2**20 if points.is_cpu else 2**27
 
 
 def squared_distances(points: Tensor, others: Tensor) -> Tensor:
@@ -13,25 +19,40 @@ def squared_distances(points: Tensor, others: Tensor) -> Tensor:
 
 
 def nearest_neighbours(points: Tensor, count: int) -> Tensor:
-    """[N, count]: the nearest other points of each point, nearest first."""
+    """[N, count]: the nearest other points of each point, nearest first.
+
+    The points are dealt into bins. The nearest lie in the `count` bins with the lowest minima,
+    and minima are much cheaper than a full selection.
+    """
+    size, depth = len(points), max(1, int((len(points) / (4 * count)) ** 0.5))
     points = points - points.mean(0)
-    lengths = points.square().sum(1)
-    rows = max(256, BLOCK // len(points))
-    found = []
-    for first in range(0, len(points), rows):
-        distances = torch.addmm(lengths, points[first : first + rows], points.T, alpha=-2)
-        distances.diagonal(first).fill_(torch.inf)
-        found.append(distances.topk(count, largest=False).indices)
-    return torch.cat(found)
+    others = pad(points, (0, 0, 0, -size % depth))
+    lengths = pad(points.square().sum(1), (0, -size % depth), value=torch.inf)
+    bins = len(others) // depth
+
+    def search(rows: Tensor) -> Tensor:
+        distances = torch.addmm(lengths, points[rows], others.T, alpha=-2)
+        distances.scatter_(1, rows[:, None], torch.inf)
+        best = distances.view(-1, depth, bins).amin(1).topk(count, largest=False, sorted=False).indices
+        places = (best[:, None] + bins * torch.arange(depth, device=rows.device)[:, None]).flatten(1)
+        return places.gather(1, distances.gather(1, places).topk(count, largest=False).indices)
+
+    rows = torch.arange(size, device=points.device)
+    return torch.cat(runtime.in_chunks(search, rows, max(64, block_size(points) // size), across_cores=True))
 
 
 def nearest_centres(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
     """Each point's squared distance to its nearest centre, and that centre's number."""
     lengths = centres.square().sum(1)
-    blocks = points.split(max(1, BLOCK // len(centres)))
-    nearest = [torch.addmm(lengths, block, centres.T, alpha=-2).min(1) for block in blocks]
-    distances = torch.cat([block.values for block in nearest]) + points.square().sum(1)
-    return distances.clamp_min(0), torch.cat([block.indices for block in nearest])
+
+    def nearest(block: Tensor) -> tuple[Tensor, Tensor]:
+        distances, numbers = torch.addmm(lengths, block, centres.T, alpha=-2).min(1)
+        return (distances + torch.linalg.vector_norm(block, dim=1) ** 2).clamp_min(0), numbers
+
+    distances, numbers = zip(
+        *runtime.in_chunks(nearest, points, max(64, block_size(points) // len(centres))), strict=True
+    )
+    return torch.cat(distances), torch.cat(numbers)
 
 
 def cluster_means(points: Tensor, labels: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -58,20 +79,25 @@ def silhouette(distances: Tensor, labels: Tensor) -> float:
 
 
 def spread_out_centres(points: Tensor, count: int) -> Tensor:
-    """Greedy k-means++: each centre is the best of a few drawn far from those before it."""
+    """Greedy k-means++: each centre is the best of a few drawn far from those before it.
+
+    Of very many centres, several are chosen in each round.
+    """
     lengths = points.square().sum(1)
     centres = [points[torch.randint(len(points), (1,), device=points.device)]]
     nearest = (points - centres[0]).square().sum(1)
-    for _ in range(count - 1):
-        draws = torch.rand(2 + int(np.log(count)), device=points.device)
+    together, trials = (1, 2 + int(np.log(count))) if count <= 100 else (count // 32, 2)
+    for _ in range(1, count, together):
+        draws = torch.rand(together * trials, device=points.device)
         cumulative = nearest.cumsum(0)
         drawn = torch.searchsorted(cumulative, draws * cumulative[-1]).clamp_max(len(points) - 1)
-        distances = torch.addmm(lengths[drawn, None] + lengths, points[drawn], points.T, alpha=-2)
-        distances = distances.clamp_min_(0).minimum(nearest)
-        best = distances.sum(1).argmin(keepdim=True)
+        distances = torch.addmm(lengths, points[drawn], points.T, alpha=-2).add_(lengths[drawn, None])
+        distances = distances.clamp_min_(0).clamp_max_(nearest)
+        best = distances.sum(1).view(together, trials).argmin(1)
+        best += trials * torch.arange(together, device=points.device)
         centres.append(points[drawn[best]])
-        nearest = distances[best][0]
-    return torch.cat(centres)
+        nearest = distances[best].amin(0)
+    return torch.cat(centres)[:count]
 
 
 def kmeans(points: Tensor, count: int, starts: int = 1, iterations: int = 30) -> Tensor:
@@ -100,7 +126,7 @@ def _lloyd(points: Tensor, centres: Tensor, iterations: int) -> tuple[float, Ten
 def distinct_rows(points: Tensor) -> Tensor:
     """The number of the first of each set of equal rows, found through a 64-bit hash."""
     factors = torch.from_numpy(np.random.default_rng(0).integers(2**62, size=points.shape[1]) * 2 + 1)
-    blocks = points.split(max(1, BLOCK // points.shape[1]))
+    blocks = points.split(max(1, block_size(points) // points.shape[1]))
     factors = factors.to(points.device)
     hashes = torch.cat([((block + 0.0).view(torch.int32) * factors).sum(1) for block in blocks])
     first = np.unique(hashes.cpu().numpy(), return_index=True)[1]

@@ -6,6 +6,7 @@ from torch.nn.functional import embedding_bag, one_hot
 
 from dcss.engine.geometry import nearest_neighbours
 
+MANY = 200  # clusters, beyond which the searches whose cost grows with K² or K³ are left out
 ONE_SIDED = 0.1  # the strength of a tie that only one of the two items names
 
 
@@ -44,12 +45,25 @@ class NeighbourGraph:
     def smooth(self, labels: Tensor, n_clusters: int, rounds: int = 5) -> Tensor:
         """Let each item join most of its neighbours, stopping before a cluster would vanish."""
         for _ in range(rounds):
-            own = one_hot(labels, n_clusters).float()
-            voted = self.sum_over_neighbours(own, self.weights).add_(own, alpha=0.5).max(1).indices
+            if n_clusters > MANY:
+                voted = self._votes(labels, n_clusters)
+            else:
+                own = one_hot(labels, n_clusters).float()
+                voted = self.sum_over_neighbours(own, self.weights).add_(own, alpha=0.5).max(1).indices
             if not voted.bincount(minlength=n_clusters).all():
                 break
             labels = voted
         return labels
+
+    def _votes(self, labels: Tensor, n_clusters: int) -> Tensor:
+        """Each item's most strongly tied cluster, from the edges alone; its own wins a tie."""
+        keys, cells = (self.rows * n_clusters + labels[self.columns]).unique(return_inverse=True)
+        items, clusters = keys // n_clusters, keys % n_clusters
+        votes = torch.zeros_like(keys).index_add_(0, cells, 2 * self.weights.long()) + (
+            labels[items] == clusters
+        )
+        best = torch.zeros_like(labels).scatter_reduce_(0, items, votes * n_clusters + clusters, "amax")
+        return best % n_clusters
 
     def links(self, labels: Tensor, count: int, weights: Tensor) -> Tensor:
         """[count, count]: the strength of the ties between each two groups."""

@@ -1,11 +1,14 @@
 """The one training loop, which every stage runs with its own objective."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
+
+from dcss.engine import ranks, runtime
 
 Figures = dict[str, float]
 Progress = Callable[[str, int, int, Figures], None]  # stage, epochs done, epochs in all, figures
@@ -52,6 +55,7 @@ class Adam:
 
 class Objective(Protocol):
     name: str
+    carried: dict[str, Tensor]  # what it changes in place from epoch to epoch, besides the network
 
     def batches(self, epoch: int) -> Sequence[Tensor]:
         """Prepare the epoch and return the indices of its batches."""
@@ -62,16 +66,23 @@ class Objective(Protocol):
 
 def train(
     objective: Objective,
+    network: nn.Module,
     optimisers: Sequence[Adam],
     epochs: int,
     schedule: str,
     progress: Progress,
-    first_epoch: int = 0,
-) -> list[Figures]:
-    """Return each epoch's mean figures. Only they are read back from the device, once an epoch."""
-    history: list[Figures] = []
-    for epoch in range(first_epoch, epochs):
-        batches = objective.batches(epoch)
+    history: list[Figures],
+) -> None:
+    """Go on from the epochs in `history`, and add the mean figures of each new one.
+
+    Only those are read back from the device. A seed for each epoch makes resuming exact.
+    """
+    seed, device = int(torch.randint(2**62, ())), next(network.parameters()).device
+    for epoch in range(len(history), epochs):
+        if history and not math.isfinite(history[-1]["loss"]):
+            break
+        runtime.reseed(seed + 1 + epoch, device)
+        batches = list(map(ranks.agreed_tensor, objective.batches(epoch)))
         rows = []
         for number, indices in enumerate(batches):
             done = (epoch + (number + 0.5) / len(batches)) / epochs
@@ -79,12 +90,12 @@ def train(
             for loss, parts in objective.losses(indices):
                 if loss.requires_grad:
                     loss.backward()
+                ranks.average_gradients(network)
                 for optimiser in optimisers:
                     optimiser.step(factor)
                 rows.append(torch.stack([loss, *parts.values()]).detach())
-        means = torch.stack(rows).mean(0).cpu()
-        history.append(dict(zip(["loss", *parts], means.tolist(), strict=True)))
+        ranks.agree_on_buffers(network)
+        means = ranks.agreed(torch.stack(rows).mean(0).tolist())
+        history.append(dict(zip(["loss", *parts], means, strict=True)))
         progress(objective.name, epoch + 1, epochs, history[-1])
-        if not means.isfinite().all():
-            break
-    return history
+    runtime.reseed(seed, device)

@@ -1,18 +1,29 @@
 """Everything that is learned: the encoder pair, the centres and MNet."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from dcss.contracts import EncoderPair, Source
+from dcss.engine import ranks, runtime
 from dcss.engine.certainty import Certainty
 from dcss.engine.graph import NeighbourGraph
 from dcss.engine.objectives import log_memberships
 from dcss.settings import Settings
 
 INFERENCE_BATCH = 1024
+
+
+def _over_items(function: Callable[[Tensor], Sequence[Tensor]], indices: Tensor) -> Sequence[Tensor]:
+    """A function's results for all the indices, in batches and with each rank taking its share."""
+
+    def in_batches(share: Tensor) -> list[Tensor]:
+        parts = runtime.in_chunks(function, share, INFERENCE_BATCH * (1 if share.is_cpu else 16))
+        return [torch.cat(part) for part in zip(*parts, strict=True)]
+
+    return ranks.sharded(in_batches, indices)
 
 
 class Network(nn.Module):
@@ -64,15 +75,15 @@ class Network(nn.Module):
         self.eval()
         if indices is None:
             indices = torch.arange(len(source), device=self.centres.device)
-        return torch.cat([self.pair.encode(source.take(part)) for part in indices.split(INFERENCE_BATCH)])
+        return _over_items(lambda part: (self.pair.encode(source.take(part)),), indices)[0]
 
     @torch.no_grad()
     def reconstruct(self, source: Source) -> tuple[Tensor, Tensor]:
         """u and the error of all the items."""
         self.eval()
-        parts = torch.arange(len(source), device=self.centres.device).split(INFERENCE_BATCH)
-        u, error = zip(*(self.pair(source.take(part)) for part in parts), strict=True)
-        return torch.cat(u), torch.cat(error)
+        everything = torch.arange(len(source), device=self.centres.device)
+        u, error = _over_items(lambda part: self.pair(source.take(part)), everything)
+        return u, error
 
     def _evidence(self, source: Source, u: Tensor, error: Tensor, rows: Tensor) -> tuple[Tensor, ...]:
         return self.log_q(u[rows]), source.take(rows).float() if self.views_input else u[rows], error[rows]
@@ -85,11 +96,10 @@ class Network(nn.Module):
         self.certainty.calibrate(log_q, view, error, graph)
 
     @torch.no_grad()
-    def judge(self, source: Source, u: Tensor, error: Tensor) -> list[Tensor]:
+    def judge(self, source: Source, u: Tensor, error: Tensor) -> Sequence[Tensor]:
         """Each item's cluster, confidence, runner-up and outlier score."""
-        parts = torch.arange(len(u), device=u.device).split(INFERENCE_BATCH)
-        verdicts = (self.certainty(*self._evidence(source, u, error, rows)) for rows in parts)
-        return [torch.cat(part) for part in zip(*verdicts, strict=True)]
+        everything = torch.arange(len(u), device=u.device)
+        return _over_items(lambda rows: self.certainty(*self._evidence(source, u, error, rows)), everything)
 
     def labels(self, u: Tensor) -> Tensor:
         return torch.cat([q.argmax(1) for q in self.q_blocks(u)])

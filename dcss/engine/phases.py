@@ -1,15 +1,16 @@
 """What each stage optimises: its batches, its targets and the sum of its losses."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
 from dcss.contracts import ERROR_SCALE, Source
-from dcss.engine import objectives
+from dcss.engine import objectives, ranks
 from dcss.engine.graph import NeighbourGraph
 from dcss.engine.network import Network
 from dcss.settings import Settings
@@ -28,14 +29,20 @@ class Workspace:
     settings: Settings
     autocast: torch.autocast
 
-    def encode(self, indices: Tensor) -> Tensor:
-        with self.autocast:
-            return self.network.pair.encode(self.source.take(self.rows[indices])).float()
+    def _forward(self, function: Callable[[Any], Sequence[Tensor]], indices: Tensor) -> Sequence[Tensor]:
+        """Each rank takes its share of the batch, and all get the whole result."""
 
-    def reconstruct(self, indices: Tensor) -> tuple[Tensor, Tensor]:
-        with self.autocast:
-            u, error = self.network.pair(self.source.take(self.rows[indices]))
-        return u.float(), error.float()
+        def of_share(rows: Tensor) -> list[Tensor]:
+            with self.autocast:
+                return [values.float() for values in function(self.source.take(rows))]
+
+        return ranks.sharded(of_share, self.rows[indices])
+
+    def encode(self, indices: Tensor) -> Tensor:
+        return self._forward(lambda batch: [self.network.pair.encode(batch)], indices)[0]
+
+    def reconstruct(self, indices: Tensor) -> Sequence[Tensor]:
+        return self._forward(self.network.pair, indices)
 
     def embed(self) -> Tensor:
         return self.network.embed(self.source, self.rows)
@@ -71,7 +78,7 @@ class Targets:
     def update(self, log_likelihood: Tensor) -> None:
         revised = (log_likelihood + self.graph.local_prior(self.memberships).log()).softmax(1)
         fading = revised.sum(0) < self.least
-        self.memberships = torch.where(fading[self.labels(), None], self.memberships, revised)
+        self.memberships.copy_(torch.where(fading[self.labels(), None], self.memberships, revised))
 
     def labels(self) -> Tensor:
         return self.memberships.max(1).indices
@@ -81,7 +88,7 @@ class Pretraining:
     name = "pretrain"
 
     def __init__(self, work: Workspace) -> None:
-        self.work = work
+        self.work, self.carried = work, dict[str, Tensor]()
 
     def batches(self, epoch: int) -> Sequence[Tensor]:
         return self.work.batches()
@@ -106,6 +113,7 @@ class _Clustering:
         self.work, self.network, self.settings = work, work.network, work.settings
         self.first_labels = labels
         self.targets = Targets(work.graph, labels, len(work.network.centres)) if work.graph else None
+        self.carried = {"targets": self.targets.memberships} if self.targets else {}
 
     def labels(self) -> Tensor:
         return self.targets.labels() if self.targets else self.first_labels

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from dcss.errors import InputError
 
@@ -48,6 +49,25 @@ def in_parallel(function: Callable[[Any], Any], batches: Sequence[Any], device: 
             return list(pool.map(function, batches))
     finally:
         torch.set_num_threads(cores)
+
+
+def in_chunks(
+    function: Callable[[Any], Any], items: Tensor, size: int, across_cores: bool = False
+) -> list[Any]:
+    """The results for chunks of the items. A chunk for which the device lacks memory is halved."""
+
+    def results(chunk: Tensor) -> list[Any]:
+        try:
+            return [function(chunk)]
+        except torch.OutOfMemoryError:
+            if len(chunk) == 1:
+                raise
+        # Only here has the error let go of the failed attempt's tensors.
+        return [result for half in chunk.chunk(2) for result in results(half)]
+
+    chunks = items.split(size)
+    found = in_parallel(results, chunks, items.device) if across_cores else map(results, chunks)
+    return [result for part in found for result in part]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from dcss.engine.geometry import cluster_means, kmeans, squared_distances
-from dcss.engine.graph import NeighbourGraph
+from dcss.engine.graph import MANY, NeighbourGraph
 from dcss.engine.groups import merge_groups, move_groups
 from dcss.settings import Settings
 
@@ -100,10 +100,13 @@ def best_start(
 
     coarse, fine = grouping(u, 3, 20), grouping(u, 4, 100)
     groupings = [grouping(u, 1.4, 2), grouping(u, 2, 2), coarse, fine, grouping(guide, 2, 60)]
-    spectral = graph.spectral_coordinates(n_clusters + (n_clusters + 1) // 2)
+    few, views = n_clusters <= MANY, []
+    if few:
+        spectral = graph.spectral_coordinates(n_clusters + (n_clusters + 1) // 2)
+        views = [spectral[:, :n_clusters], spectral]
     found = {
-        "k-means on u": [kmeans(u, n_clusters, starts=2) for _ in range(3)],
-        "spectral": [kmeans(normalize(part), n_clusters, 2) for part in (spectral[:, :n_clusters], spectral)],
+        "k-means on u": [kmeans(u, n_clusters, starts=2) for _ in range(3 if few else 1)],
+        "spectral": [kmeans(normalize(part), n_clusters, 2) for part in views],
         "merged groups": [
             labels for groups in groupings for labels in _merged(groups, guide, graph, n_clusters)
         ],
@@ -112,7 +115,7 @@ def best_start(
     appraise = Appraiser(guide, graph, n_clusters, settings)
     candidates = [(name, graph.smooth(labels, n_clusters)) for name in found for labels in found[name]]
     costs = [appraise(labels) for _, labels in candidates]
-    for number in sorted(range(len(costs)), key=lambda number: sum(costs[number]))[:4]:
+    for number in sorted(range(len(costs)), key=lambda number: sum(costs[number]))[: 4 * few]:
         name, labels = candidates[number]
         for groups in (coarse, fine):
             labels = _regrouped(labels, groups, graph, n_clusters, settings.evenness)

@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 
 from dcss.contracts import Source
-from dcss.engine import runtime, symptoms
+from dcss.engine import ranks, runtime, symptoms
 from dcss.engine.geometry import cluster_means, covering_sample, distinct_rows, kmeans, nearest_centres
 from dcss.engine.graph import NeighbourGraph
+from dcss.engine.journal import Journal
 from dcss.engine.loop import Adam, Figures, Objective, Progress, train
 from dcss.engine.network import Network
 from dcss.engine.phases import Phase1, Phase2, Pretraining, Workspace
@@ -60,12 +61,18 @@ def neighbour_count(size: int, n_clusters: int, most: int) -> int:
 
 class Trainer:
     def __init__(
-        self, network: Network, source: Source, guide: Tensor, settings: Settings, progress: Progress
+        self,
+        network: Network,
+        source: Source,
+        guide: Tensor,
+        settings: Settings,
+        progress: Progress,
+        journal: Journal,
     ) -> None:
         self.clock = time.perf_counter()
         self.network, self.settings, self.progress = network, settings, progress
-        self.n_clusters = len(network.centres)
-        rows = training_rows(guide, self.n_clusters, settings)
+        self.n_clusters, self.journal = len(network.centres), journal
+        rows = ranks.agreed_tensor(training_rows(guide, self.n_clusters, settings))
         self.guide = guide[rows]
         self.record = Record(rows.cpu().numpy(), self.guide.cpu())
         if len(rows) < len(guide):
@@ -111,6 +118,7 @@ class Trainer:
             )
         else:
             labels = kmeans(u, self.n_clusters, starts=10)
+        labels = ranks.agreed_tensor(labels)
         self.network.centres.copy_(cluster_means(u, labels, self.n_clusters)[0])
         self._finish("start", labels, u)
         return labels
@@ -162,13 +170,13 @@ class Trainer:
         for slowdown in (1, 10, 100):
             objective = make_objective()
             optimisers = [Adam(module.parameters(), lr / slowdown) for module, lr in rates]
-            history = train(objective, optimisers, epochs, self.settings.lr_schedule, self.progress)
+            history = self._train(objective, optimisers, epochs)
             self.record.history[objective.name] = history
             diverged = not all(math.isfinite(figures["loss"]) for figures in history) or not all(
                 values.isfinite().all() for values in self.network.state_dict().values()
             )
             swung = self.settings.guard and objective.name == "phase1" and symptoms.swings(history)
-            if not diverged and not swung and damage() <= damage_before:
+            if ranks.agreed(not diverged and not swung and damage() <= damage_before):
                 return True
             self.network.load_state_dict(before)
             fault = (
@@ -179,6 +187,20 @@ class Trainer:
             self.record.symptoms.append(f"{TITLES[objective.name]} {fault}{rate} and was undone{remedy}.")
         self.record.history[objective.name] = []
         return False
+
+    def _train(self, objective: Objective, optimisers: list[Adam], epochs: int) -> list[Figures]:
+        passing = {
+            f"{n}.{key}": value for n, each in enumerate(optimisers) for key, value in each.tensors().items()
+        }
+        history = self.journal.begin(self.network.state_dict(), passing | objective.carried)
+
+        def after_epoch(stage: str, done: int, total: int, figures: Figures) -> None:
+            self.journal.save_if_due()
+            self.progress(stage, done, total, figures)
+
+        train(objective, self.network, optimisers, epochs, self.settings.lr_schedule, after_epoch, history)
+        self.journal.end()
+        return list(history)
 
     def _finish(self, stage: str, labels: Tensor | None = None, u: Tensor | None = None) -> None:
         if u is not None:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from dcss.contracts import Context, Features
-from dcss_encoders.matrices import is_sparse, row_blocks, sample_rows
+from dcss_encoders.matrices import is_sparse, over_blocks, sample_rows
 
 EXACT_WIDTH = 1024  # beyond this the covariance matrix costs more than a randomised SVD
 
@@ -15,7 +15,7 @@ EXACT_WIDTH = 1024  # beyond this the covariance matrix costs more than a random
 def leading_axes(rows: Any, mean: np.ndarray, count: int) -> np.ndarray:
     """[columns, count]: the directions in which the rows vary most."""
     if not is_sparse(rows):
-        centred = torch.from_numpy((rows - mean).astype(np.float32))
+        centred = torch.from_numpy(rows.astype(np.float32, copy=False) - mean.astype(np.float32))
         if rows.shape[1] <= EXACT_WIDTH:
             return torch.linalg.eigh((centred.T @ centred).double()).eigenvectors.flip(1)[:, :count].numpy()
         return torch.svd_lowrank(centred, min(count + 10, *rows.shape), niter=3)[2][:, :count].numpy()
@@ -49,7 +49,9 @@ class Pca(Features):
         return []
 
     def transform(self, items: Any, context: Context) -> np.ndarray:
-        return np.concatenate([self._project(block) for block in row_blocks(items)])
+        scores = np.empty((items.shape[0], (items if self.axes is None else self.axes).shape[1]), np.float32)
+        over_blocks(lambda rows: np.copyto(scores[rows], self._project(items[rows])), items)
+        return scores
 
     def _project(self, block: Any) -> np.ndarray:
         # In float64, so that equal rows stay equal wherever they stand in a block.
@@ -60,5 +62,5 @@ class Pca(Features):
         else:
             scores = (torch.from_numpy(block - self.mean) @ torch.tensor(self.axes).double()).numpy()
         if self.unit_length:
-            scores /= np.linalg.norm(scores, axis=1, keepdims=True).clip(1e-30)
-        return scores.astype(np.float32)
+            scores /= np.sqrt(np.einsum("ij,ij->i", scores, scores)).clip(1e-30)[:, None]
+        return scores

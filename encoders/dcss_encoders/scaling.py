@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dcss.contracts import Context, Features
-from dcss_encoders.matrices import is_sparse, row_blocks, sample_rows
+from dcss_encoders.matrices import LazyRows, is_sparse, over_blocks, sample_rows
 
 WIDE = 32  # from this many columns on, a table is more likely an embedding, a spectrum or pixels
 
@@ -50,28 +50,34 @@ class Scale(Features):
         assert self.spreads is not None
         if is_sparse(items) and self.means is None:
             return items.multiply(1 / self.spreads).tocsr()
-        scaled, first = np.empty(items.shape, np.float32), 0
-        for block in row_blocks(items):
-            block = block.toarray() if is_sparse(block) else block
-            values = (block - (0 if self.means is None else self.means)) / self.spreads
-            scaled[first : first + len(block)] = np.where(np.isnan(values), 0, values)
-            first += len(block)
+        return LazyRows(items, self._scaled)
+
+    def _scaled(self, block: Any) -> np.ndarray:
+        assert self.spreads is not None
+        values = (block.toarray() if is_sparse(block) else block).astype(np.float64)
+        values -= 0 if self.means is None else self.means
+        values *= 1 / self.spreads
+        scaled = values.astype(np.float32)
+        np.copyto(scaled, 0, where=np.isnan(scaled))
         return scaled
 
 
 def _column_statistics(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Means, standard deviations and ranges, leaving out missing values."""
-    count, total, squares = np.zeros((3, matrix.shape[1]))
-    low, high = np.full((2, matrix.shape[1]), np.nan)
     # Sums are taken around a typical row, or a large offset would swallow the variance.
     origin = np.nan_to_num(np.fmax.reduce(sample_rows(matrix, 1000).astype(np.float64)))
-    for block in row_blocks(matrix):
-        values = block - origin
-        low, high = np.fmin(low, np.fmin.reduce(values)), np.fmax(high, np.fmax.reduce(values))
-        missing = np.isnan(values)
-        values[missing] = 0
-        count += len(values) - missing.sum(0)
-        total += values.sum(0)
-        squares += np.einsum("ij,ij->j", values, values)
+
+    def of_block(rows: slice) -> list[np.ndarray]:
+        values = matrix[rows].astype(np.float64)
+        values -= origin
+        extremes, missing = [np.fmin.reduce(values), np.fmax.reduce(values)], np.isnan(values)
+        count = np.full(len(origin), len(values))
+        if missing.any():
+            values[missing], count = 0, count - missing.sum(0)
+        return [*extremes, count, values.sum(0), np.einsum("ij,ij->j", values, values)]
+
+    parts = np.array(over_blocks(of_block, matrix))
+    low, high = np.fmin.reduce(parts[:, 0]), np.fmax.reduce(parts[:, 1])
+    count, total, squares = parts[:, 2:].sum(0)
     means = total / count.clip(1)
     return origin + means, np.sqrt((squares / count.clip(1) - means**2).clip(0)), np.nan_to_num(high - low)

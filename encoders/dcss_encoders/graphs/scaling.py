@@ -60,7 +60,7 @@ class NodeScale(Features):
             lengths = np.sqrt(numbers.multiply(numbers).sum(1))
             numbers = sparse.diags_array(1 / lengths.clip(1e-30)) @ numbers
         elif numbers is not None:
-            numbers = Scale(means=self.means, spreads=self.spreads).transform(numbers, context)
+            numbers = Scale(means=self.means, spreads=self.spreads).transform(numbers, context)[:]
         elif self.mean is not None:
             usual = self.mean[: len(self.mean) - indicators.shape[1]]
             numbers = np.tile(usual, (len(items.names), 1))

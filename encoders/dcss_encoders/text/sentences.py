@@ -87,21 +87,24 @@ class Sentences(TextModel):
         unpooled = 0 if declared.pools_prefix or not self.prefix else len(split.opening) + split.prefix_length
 
         @torch.inference_mode()
-        def pooled(batch: list[list[int]]) -> torch.Tensor:
-            tokens, mask = padded(batch, split.tokenizer.pad_token_id or 0, device)
+        def pooled(places: torch.Tensor) -> torch.Tensor:
+            tokens, mask = padded(
+                [pieces[n] for n in places.tolist()], split.tokenizer.pad_token_id or 0, device
+            )
             with runtime.autocast(device, context.precision, large=True):
                 states = model(input_ids=tokens, attention_mask=mask.long())[0].float()
             mask[:, :unpooled] = False
             return torch.cat([pool(states, mask, mode) for mode in declared.modes], 1)
+
+        def of_group(group: np.ndarray) -> torch.Tensor:
+            return torch.cat(runtime.in_chunks(pooled, torch.from_numpy(group), len(group)))
 
         for first in range(0, len(texts), BLOCK):
             block = texts[first : first + BLOCK]
             documents = split([text.lower() for text in block] if declared.lower_case else block)
             pieces = [piece for document in documents for piece in document]
             groups = list(like_lengths(list(map(len, pieces)), token_budget(device)))
-            rows = torch.cat(
-                runtime.in_parallel(pooled, [[pieces[n] for n in group] for group in groups], device)
-            )
+            rows = torch.cat(runtime.in_parallel(of_group, groups, device))
             rows = rows[np.concatenate(groups).argsort()].split(list(map(len, documents)))
             with torch.inference_mode():
                 vectors = head(torch.stack([part.mean(0) for part in rows])).cpu().numpy()

@@ -17,7 +17,7 @@ from torch.nn.functional import cross_entropy, normalize
 
 from dcss import files
 from dcss.contracts import Context
-from dcss.engine import runtime
+from dcss.engine import ranks, runtime
 from dcss.engine.loop import Adam, Figures, train
 from dcss.errors import InputError
 from dcss.settings import Checked
@@ -91,6 +91,7 @@ class Simclr(nn.Module):
             self.backbone = ResNet(**self.architecture["resnet"])
             hidden = nn.Linear(self.backbone.out_channels, 512, bias=False)
             self.head = nn.Sequential(hidden, nn.BatchNorm1d(512), nn.ReLU(), nn.Linear(512, PROJECTION))
+        self.carried = dict[str, Tensor]()
         self.autocast = runtime.autocast(context.device, context.precision, large=True)
         self.mean, self.std = (
             torch.tensor(IMAGENET[key], device=context.device)[:, None, None] for key in IMAGENET
@@ -109,7 +110,9 @@ class Simclr(nn.Module):
             "pictures": content,
         }
         state = self.state_dict() | optimiser.tensors()
-        history = _resume(path, job, state, restart)
+        history = ranks.agreed([] if ranks.rank() else _resume(path, job, state, restart))
+        for tensor in state.values():
+            tensor.copy_(ranks.agreed_tensor(tensor))
         thumbnails = (
             (255 * batch.clamp(0, 1)).round() for batch in pixels.batches(self.pictures, [3, side, side])
         )
@@ -118,7 +121,8 @@ class Simclr(nn.Module):
         def save(stage: str, done: int, total: int, figures: Figures) -> None:
             if not math.isfinite(figures["loss"]):
                 raise InputError("Pretraining diverged. Lower the setting lr.")
-            history.append(figures)
+            if ranks.rank():
+                return
             notes = {"dcss": json.dumps({"backbone": self.architecture, "job": job, "history": history})}
             # What only resuming needs is dropped at the end.
             kept = {
@@ -130,12 +134,10 @@ class Simclr(nn.Module):
             self.context.progress(stage, done, total, figures)
 
         with runtime.seeded(self.seed, device):
-            train(self, [optimiser], self.options.epochs, "trapezoid", save, first_epoch=len(history))
+            train(self, self, [optimiser], self.options.epochs, "trapezoid", save, history)
         return history
 
     def batches(self, epoch: int) -> Sequence[Tensor]:
-        # A seed for each epoch makes a resumed run the same as an unbroken one.
-        runtime.reseed(hash((self.seed, epoch)) % 2**63, self.context.device)
         order = torch.randperm(len(self.thumbnails), device=self.context.device)
         return order.tensor_split(max(1, len(order) // self.options.batch_size))
 
@@ -151,8 +153,10 @@ class Simclr(nn.Module):
             return normalize(head(backbone(views)).float())
 
     def losses(self, indices: Tensor) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
-        projections = self.project(self.backbone, self.head, self.views(indices))
-        yield simclr_loss(projections, self.options.temperature), {}
+        halves = ranks.sharded(
+            lambda share: self.project(self.backbone, self.head, self.views(share)).chunk(2), indices
+        )
+        yield simclr_loss(torch.cat(list(halves)), self.options.temperature), {}
 
 
 class Moco(Simclr):
@@ -169,13 +173,18 @@ class Moco(Simclr):
         self.register_buffer("queue", torch.zeros(min(4096, len(pictures) // 10), PROJECTION))
 
     def losses(self, indices: Tensor) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
-        first, second = self.views(indices).chunk(2)
         with torch.no_grad():
             for leader, follower in ((self.backbone, self.key_backbone), (self.head, self.key_head)):
                 for new, old in zip(leader.parameters(), follower.parameters(), strict=True):
                     old.lerp_(new, 0.05)
-            keys = self.project(self.key_backbone, self.key_head, second)
-        queries = self.project(self.backbone, self.head, first)
+
+        def queries_and_keys(share: Tensor) -> tuple[Tensor, Tensor]:
+            first, second = self.views(share).chunk(2)
+            return self.project(self.backbone, self.head, first), self.project(
+                self.key_backbone, self.key_head, second
+            )
+
+        queries, keys = ranks.sharded(queries_and_keys, indices)
         yield moco_loss(queries, keys, self.queue, self.options.temperature), {}
         self.queue.copy_(torch.cat([keys, self.queue])[: len(self.queue)])
 

@@ -49,10 +49,13 @@ class Extractor(Features):
             def load(index: int) -> Tensor:
                 return backbone.prepare(items.rgb(index, 2 * backbone.side))
 
+            def features(batch: Tensor) -> Tensor:
+                return backbone.pool(network(batch.to(context.device)))
+
             # Small batches stay within a CPU's cache.
             for batch in items.in_parallel(load, indices, 8 if context.device.type == "cpu" else 128):
                 with torch.inference_mode(), autocast:
-                    rows = backbone.pool(network(torch.stack(batch).to(context.device)))
+                    rows = torch.cat(runtime.in_chunks(features, torch.stack(batch), len(batch)))
                 yield rows.flatten(1).float().cpu().numpy()
 
         settings = [

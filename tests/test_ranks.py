@@ -1,0 +1,106 @@
+"""Two processes on loopback, against one; and runs that are cut off."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+import dcss
+from dcss import outputs
+from dcss.engine import runtime
+from helpers import QUICK, QUICK_FLAGS, accuracy, drawn_shapes, read_assignments
+from two_ranks import results
+
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+TORCHRUN += ["--nproc-per-node=2"]
+ON_CPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def torchrun(folder, *words):
+    command = [*TORCHRUN, *map(str, words)]
+    done = subprocess.run(command, cwd=folder, env=ON_CPU, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_gradients_and_extraction_match_one_process(tmp_path):
+    torchrun(tmp_path, Path(__file__).with_name("two_ranks.py"))
+    expected = results()
+    for rank in "01":
+        torch.testing.assert_close(torch.load(tmp_path / rank), expected, rtol=1e-3, atol=1e-3)
+    assert sorted(json.loads((tmp_path / f"{rank}.json").read_text()) for rank in "01") == [[0, 1], [2, 3, 4]]
+
+
+@pytest.mark.parametrize("method", ["simclr", "moco"])
+def test_pretraining_is_shared(tmp_path, method):
+    np.save(tmp_path / "x.npy", drawn_shapes(48, 16, colours=True)[0])
+    small = ["--set", "epochs=12", "--set", "width=8", "--set", "batch_size=24"]
+    assert torchrun(tmp_path, "-m", "dcss", "pretrain", "x.npy", "--method", method, *small).count("loss") == 1
+    with safetensors.safe_open(tmp_path / "backbone.safetensors", "pt") as file:
+        history = json.loads(file.metadata()["dcss"])["history"]
+    assert history[-1]["loss"] < history[0]["loss"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds the ranks through /proc")
+def test_when_a_rank_dies_the_others_exit_and_the_run_resumes(blobs, tmp_path):
+    np.save(tmp_path / "x.npy", blobs[0])
+    fit = ["-m", "dcss", "fit", "x.npy", "-k", "3", *QUICK_FLAGS, "--set", "pretrain_epochs=40"]
+    fit += ["--set", "checkpoint_seconds=0"]
+    with subprocess.Popen([*TORCHRUN, *fit], cwd=tmp_path, env=ON_CPU, stderr=subprocess.DEVNULL) as launcher:
+        while not (tmp_path / "out" / outputs.CHECKPOINT).exists():
+            assert launcher.poll() is None
+            time.sleep(0.01)
+        stats = (path.read_text().rpartition(")") for path in Path("/proc").glob("[0-9]*/stat"))
+        ranks = [int(head.split()[0]) for head, _, rest in stats if int(rest.split()[1]) == launcher.pid]
+        os.kill(ranks[-1], signal.SIGKILL)
+        assert launcher.wait(120) != 0
+    assert not any(Path(f"/proc/{rank}").exists() for rank in ranks)
+    assert not (tmp_path / "out/assignments.csv").exists()
+
+    assert torchrun(tmp_path, *fit).count("Resumed from a checkpoint") == 1
+    found = read_assignments(tmp_path / "out/assignments.csv").cluster
+    assert accuracy(dcss.DCSS(3, settings=QUICK).fit_predict(blobs[0]), found) == 100
+    assert not (tmp_path / "out" / outputs.CHECKPOINT).exists()
+
+
+@pytest.mark.parametrize("stop", [("pretrain", 3), ("phase1", 4), ("phase2", 2)])
+def test_a_resumed_fit_equals_an_unbroken_one(blobs, tmp_path, stop):
+    def interrupt(stage, epoch, figures):
+        if (stage, epoch) == stop:
+            raise KeyboardInterrupt
+
+    model, path, heard = dcss.DCSS(3, settings=QUICK | {"checkpoint_seconds": 0}), tmp_path / "checkpoint", []
+    unbroken = model.fit_transform(blobs[0])
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(blobs[0], checkpoint=path, callback=interrupt)
+    saved = path.read_bytes()
+    model.fit(blobs[0], checkpoint=path, callback=lambda *told: heard.append(told[:2]))
+    np.testing.assert_array_equal(model.embedding_, unbroken)
+    assert stop not in heard and heard[-1] == ("phase2", 3) and not path.exists()
+
+    path.write_bytes(saved)
+    assert "Resumed from a checkpoint." not in model.fit(blobs[0][1:], checkpoint=path).notes_
+
+
+def test_another_file_is_not_taken_for_a_checkpoint(blobs, tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(dcss.InputError, match="not a checkpoint"):
+        dcss.DCSS(3).fit(blobs[0], checkpoint=tmp_path / "notes")
+    assert (tmp_path / "notes").read_text() == "mine"
+
+
+def test_chunks_shrink_when_the_device_lacks_memory():
+    def double(chunk):
+        if len(chunk) > 3:
+            raise torch.OutOfMemoryError
+        return 2 * chunk
+
+    assert torch.cat(runtime.in_chunks(double, torch.arange(25), 20)).tolist() == list(range(0, 50, 2))
