@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test gpu lint install
 
 demo: install
 	$(BIN)/dcss demo -o demo --force
 
 test: install
 	$(BIN)/pytest
+
+# With a GPU, every test that names no device runs on it.
+gpu: install
+	$(BIN)/python -c "import torch; assert torch.accelerator.is_available(), 'There is no GPU.'"
+	$(BIN)/pytest
+	$(BIN)/python benchmarks/warm.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -19,7 +20,9 @@ from dcss.scoring import scores
 from peers import PEERS
 
 
-def run(method: str, recipe: str, data: Path, truth: pd.Series, seed: int) -> dict[str, float]:
+def run(
+    method: str, recipe: str, data: Path, truth: pd.Series, seed: int, patience: float
+) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
         result, log, count = Path(scratch, "out", "assignments.csv"), Path(scratch, "log"), truth.nunique()
         if method == "dcss":
@@ -32,8 +35,13 @@ def run(method: str, recipe: str, data: Path, truth: pd.Series, seed: int) -> di
         with log.open("w") as output:
             command = [sys.executable, *map(str, words)]
             process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+            alarm = threading.Timer(patience, process.kill)
+            alarm.start()
             _, status, usage = os.wait4(process.pid, 0)
+            alarm.cancel()
         seconds = time.perf_counter() - start
+        if seconds >= patience:
+            sys.exit(f"{method} was stopped unfinished after {patience:.0f} s.")
         if status:
             sys.exit(f"{method} failed:\n{log.read_text()}")
         found = pd.read_csv(result, dtype=str, keep_default_na=False)
@@ -48,6 +56,7 @@ def main() -> None:
     parser.add_argument("labels", type=Path)
     parser.add_argument("--peers", nargs="+", help="default: all of the recipe's")
     parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--patience", type=float, default=3600, help="seconds for one run")
     args = parser.parse_args()
     truth = pd.read_csv(args.labels, dtype=str, keep_default_na=False).set_index("id")["label"]
 
@@ -55,7 +64,7 @@ def main() -> None:
     ours = 0.0
     for method in ["dcss", *(args.peers or PEERS[args.recipe])]:
         runs = pd.DataFrame(
-            [run(method, args.recipe, args.data, truth, seed) for seed in range(args.repeats)]
+            [run(method, args.recipe, args.data, truth, seed, args.patience) for seed in range(args.repeats)]
         )
         seconds = runs.pop("seconds").median()
         ours = ours or seconds

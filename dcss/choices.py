@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from numbers import Integral
 from pathlib import Path
@@ -68,8 +68,8 @@ def choices_of(model: Model) -> Choices:
     return Choices(request.n_clusters, recipe, request.encoder, request.features, request.preset, settings)
 
 
-def recipe_class(name: str | None, data: Any) -> type[Recipe]:
-    """The named recipe, or the one that suits the data."""
+def recipe_class(name: str | None, data: Any, keys: Iterable[str] = ()) -> type[Recipe]:
+    """The named recipe, or the one that suits the data or alone has one of the settings given."""
     if isinstance(data, str | os.PathLike):
         data = Path(data)
         data.stat()
@@ -79,7 +79,9 @@ def recipe_class(name: str | None, data: Any) -> type[Recipe]:
         raise InputError(f"The recipe {name} takes no table of nodes.")
     if isinstance(data, tuple):
         suited = [name for name in suited if registry.get("recipe", name).takes_nodes] or suited
-    suited = [name for name in suited if not registry.get("recipe", name).is_fallback] or suited
+    owners = [[name for name in names if key in registry.get("recipe", name).names()] for key in keys]
+    implied = [] if name else sorted({found[0] for found in owners if len(found) == 1})
+    suited = [name for name in suited if not registry.get("recipe", name).is_fallback] or implied or suited
     if len(suited) != 1:
         what = data if isinstance(data, Path) else "the input"
         raise InputError(

@@ -149,6 +149,7 @@ class EncoderPair(nn.Module, ABC):
     """An encoder and its decoder, built as `Pair(source.description, latent_dim, Pair.Options(...))`."""
 
     Options: ClassVar[type[Checked]] = Checked
+    FOR_A_CROWD: ClassVar[Mapping[str, Any]] = {}  # the options that suit very many clusters
 
     def calibrate(self, source: Source) -> None:
         """Before training, note in buffers what the pair needs to know of the data, such as its scale."""

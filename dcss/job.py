@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dcss import __version__, settings, trust
+from dcss import __version__, registry, settings, trust
 from dcss.choices import Choices, recipe_class
 from dcss.contracts import (
     Assignments,
@@ -100,7 +100,7 @@ class Job:
         )
         if not 0 <= choices.seed < 2**63:
             raise InputError(f"The seed must be from 0 to 2^63 − 1, not {choices.seed}.")
-        kind = recipe_class(choices.recipe, data)
+        kind = recipe_class(choices.recipe, data, choices.settings)
         for_encoder = [key for key in choices.settings if key.startswith("encoder.")]
         options, self.training, self.encoder_values = settings.take(
             choices.settings, kind.names(), Settings.names(), for_encoder
@@ -193,9 +193,12 @@ class Job:
     def prepare(self, count: int, context: Context) -> tuple[Model, Source, Tensor, list[str]]:
         request = self.request(count)
         plan = self.recipe.plan(self.dataset, request)
-        resolved = settings.resolve(plan.settings, request.preset, self.training)
         encoder = request.encoder or plan.encoder
-        suggested = plan.encoder_options if encoder == plan.encoder else {}
+        training, suggested = plan.settings, plan.encoder_options if encoder == plan.encoder else {}
+        if count > settings.CROWD:
+            training = {**settings.FOR_A_CROWD, **training}
+            suggested = {**registry.get("encoder", encoder).FOR_A_CROWD, **suggested}
+        resolved = settings.resolve(training, request.preset, self.training)
         options = encoder_options(encoder, {**suggested, **self.encoder_values})
         guide, guide_notes = self._guide(plan, context)
         steps, source, notes = self._fitted(plan.features, context)

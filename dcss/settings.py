@@ -123,6 +123,10 @@ class Settings(Checked):
         self.require(self.neighbours > 0 or self.start == "kmeans", "start", "'kmeans' when neighbours is 0")
 
 
+# With more clusters than this, soft memberships drown in the crowd, and u needs more room.
+CROWD = 120
+FOR_A_CROWD: dict[str, Any] = {"m": 1.07, "latent_dim": 64, "pretrain_epochs": 8, "phase2_epochs": 4}
+
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "paper": {

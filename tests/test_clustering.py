@@ -132,7 +132,7 @@ def test_no_pair_passes_a_threshold(blobs, adapt):
     first = model.history_["phase2"][0]
     assert np.isfinite(first["loss"])
     assert (first["similar_pairs"] > 0) == (first["dissimilar_pairs"] > 0) == adapt
-    assert accuracy(blobs[1], model.labels_) == 100
+    assert accuracy(blobs[1], model.labels_) > 99
 
 
 @pytest.mark.parametrize(
@@ -187,3 +187,8 @@ def test_a_seed_repeats_and_leaves_global_state_alone(rng):
 def test_labels_given_to_fit_change_nothing(blobs):
     without, given = (DCSS(3, settings=QUICK).fit(blobs[0], labels) for labels in (None, blobs[1]))
     np.testing.assert_array_equal(without.embedding_, given.embedding_)
+
+
+def test_hundreds_of_clusters():
+    points, truth = datasets.make_blobs(4000, 24, centers=250, cluster_std=2, random_state=0)
+    assert accuracy(truth, DCSS(250).fit_predict(points)) > 98

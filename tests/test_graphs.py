@@ -107,3 +107,10 @@ def test_a_large_sparse_graph_needs_no_square_matrix(rng):
     tracemalloc.stop()
     assert len(model.labels_) == 70_000 and len(set(model.labels_)) == 3
     assert peak < 300e6
+
+
+def test_a_known_node_is_recognised_however_its_accents_are_coded():
+    edges = communities()[0].map("Zoë {}".format)
+    model = dcss.DCSS(3, settings=QUICK).fit(edges)
+    respelled = edges.head(4).map(lambda name: name.replace("ë ", "e\u0308\u00a0"))
+    np.testing.assert_array_equal(model.transform(respelled), model.transform(edges.head(4)))

@@ -21,12 +21,16 @@ from two_ranks import results
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
 TORCHRUN += ["--nproc-per-node=2"]
-ON_CPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+
+
+@pytest.fixture(autouse=True)
+def on_cpu(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
 
 
 def torchrun(folder, *words):
     command = [*TORCHRUN, *map(str, words)]
-    done = subprocess.run(command, cwd=folder, env=ON_CPU, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -43,7 +47,9 @@ def test_gradients_and_extraction_match_one_process(tmp_path):
 def test_pretraining_is_shared(tmp_path, method):
     np.save(tmp_path / "x.npy", drawn_shapes(48, 16, colours=True)[0])
     small = ["--set", "epochs=12", "--set", "width=8", "--set", "batch_size=24"]
-    assert torchrun(tmp_path, "-m", "dcss", "pretrain", "x.npy", "--method", method, *small).count("loss") == 1
+    assert (
+        torchrun(tmp_path, "-m", "dcss", "pretrain", "x.npy", "--method", method, *small).count("loss") == 1
+    )
     with safetensors.safe_open(tmp_path / "backbone.safetensors", "pt") as file:
         history = json.loads(file.metadata()["dcss"])["history"]
     assert history[-1]["loss"] < history[0]["loss"]
@@ -54,7 +60,7 @@ def test_when_a_rank_dies_the_others_exit_and_the_run_resumes(blobs, tmp_path):
     np.save(tmp_path / "x.npy", blobs[0])
     fit = ["-m", "dcss", "fit", "x.npy", "-k", "3", *QUICK_FLAGS, "--set", "pretrain_epochs=40"]
     fit += ["--set", "checkpoint_seconds=0"]
-    with subprocess.Popen([*TORCHRUN, *fit], cwd=tmp_path, env=ON_CPU, stderr=subprocess.DEVNULL) as launcher:
+    with subprocess.Popen([*TORCHRUN, *fit], cwd=tmp_path, stderr=subprocess.DEVNULL) as launcher:
         while not (tmp_path / "out" / outputs.CHECKPOINT).exists():
             assert launcher.poll() is None
             time.sleep(0.01)

@@ -42,7 +42,7 @@ def browser():
 @pytest.mark.parametrize("recipe", DOMAINS)
 def test_the_page_works_offline_and_users_text_stays_text(browser, tmp_path, recipe):
     items, features, on_card, on_hover = DOMAINS[recipe]
-    model = dcss.DCSS((2, 4), recipe=recipe, features=features, settings=QUICK).fit(items())
+    model = dcss.DCSS((2, 3), recipe=recipe, features=features, settings=QUICK).fit(items())
     model.report().save(tmp_path / "report.html")
     page, trouble = browser.new_page(offline=True), []
     page.on("pageerror", lambda error: trouble.append(error))

@@ -6,7 +6,8 @@ import pytest
 
 from dcss import InputError
 from dcss.choices import recipe_class
-from dcss_datasets.series import SeriesOptions, read_series
+from dcss_datasets.series import Channels, SeriesOptions, read_series
+from dcss_recipes.timeseries import TimeSeries
 
 A, B = [[1.5, 10], [2.5, 20], [4.5, 30], [3.5, 45]], [[7.5, 1], [5.5, 3], [6.5, 2]]
 DAYS = pd.date_range("2024-01-11", periods=4)
@@ -173,3 +174,16 @@ def test_the_cause_is_named(read, text, message):
 def test_the_recipe_is_inferred(tmp_path, text, recipe):
     (tmp_path / "table.csv").write_text(text)
     assert recipe_class(None, tmp_path / "table.csv").__name__ == recipe
+
+
+def test_facts_after_the_steps_of_a_wide_table_are_left_out():
+    table = pd.DataFrame(np.arange(12.0).reshape(2, 6)).add_prefix("t").assign(floor=[3, 4], id=["a", "b"])
+    dataset = TimeSeries().read(table)
+    assert TimeSeries.recognises(table) and dataset.ids == ["a", "b"]
+    assert dataset.items.values[1].ravel().tolist() == [6, 7, 8, 9, 10, 11]
+
+
+def test_times_in_another_unit_than_the_models_are_refused():
+    table = pd.DataFrame({"id": [*"aaabbb"], "time": [45000, 45001, 45002] * 2, "flow": np.arange(6.0)})
+    with pytest.raises(InputError, match="another unit"):
+        TimeSeries().read(table, [Channels(["flow"], 1, 86400)])

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 from sklearn.neighbors import NearestNeighbors
 
@@ -75,3 +77,11 @@ def test_a_far_cleaner_cut_wins_a_near_tie_unless_it_is_less_compact():
     assert cheapest([even, Cost(cut=-3.0, unevenness=-0.9, scatter=-1.5)]) == 1
     assert cheapest([even, Cost(cut=-3.0, unevenness=-1.4, scatter=-1.0)]) == 0
     assert cheapest([even, Cost(cut=-2.2, unevenness=-1.7, scatter=-1.5)]) == 0
+
+
+@given(st.integers(2, 400), st.integers(1, 20), st.integers(0, 99))
+def test_neighbours_are_exact(size, count, seed):
+    points, count = torch.rand(size, 3, generator=torch.Generator().manual_seed(seed)), min(count, size - 1)
+    distances = torch.cdist(points.double(), points.double()).fill_diagonal_(torch.inf)
+    found = distances.gather(1, geometry.nearest_neighbours(points, count))
+    torch.testing.assert_close(found, distances.sort(1).values[:, :count], atol=1e-3, rtol=0)

@@ -24,11 +24,16 @@ def extract(indices):
 
 
 def results():
-    found = {"features": torch.tensor(cached_rows("ranks", [bytes([n]) for n in range(5)], extract, Context(CPU)))}
+    found = {
+        "features": torch.tensor(cached_rows("ranks", [bytes([n]) for n in range(5)], extract, Context(CPU)))
+    }
     with runtime.seeded(0, CPU):
         source, settings, rows = TensorSource(torch.rand(41, 5)), Settings(), torch.arange(41)
         # Noise and the draw among neighbours would differ with the number of ranks.
-        pair, graph = DensePair(source.description, 32, DenseOptions(noise=0)), NeighbourGraph(source.values, 1)
+        pair, graph = (
+            DensePair(source.description, 32, DenseOptions(noise=0)),
+            NeighbourGraph(source.values, 1),
+        )
         network = Network(pair, 3, settings, source.description)
         network.centres.normal_(std=0.1)
         work = Workspace(network, source, rows, graph, settings, runtime.autocast(CPU, "float32", False))
@@ -36,7 +41,9 @@ def results():
             network.zero_grad()
             next(stage.losses(rows[:33]))[0].backward()
             ranks.average_gradients(network)
-            found[stage.name] = torch.cat([p.grad.flatten() for p in network.parameters() if p.grad is not None])
+            found[stage.name] = torch.cat(
+                [p.grad.flatten() for p in network.parameters() if p.grad is not None]
+            )
         stage.move_centres(work.embed())
     return found | {"centres": network.centres}
 

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from dcss.errors import InputError, unknown_name
+from dcss_datasets import compressed
 
 SUFFIXES = (".npy", ".npz")
 
 
 def read_array(path: Path, name: str | None = None) -> Any:
     """A .npy is mapped, not loaded. Of an .npz, this is the named array or the only one with several axes."""
+    compressed.check_archive(path)
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):

@@ -32,6 +32,7 @@ MISSING = [
 COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])(\.0)?"
 TRUTH = {"true": "1", "false": "0"}
 _ORNAMENTS = "[\\s\u00a0\u202f\u2009'\u2019$€£¥]"
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NUMBER = r"(?i)[-+]?(?:(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?%?|inf|infinity)"
 _POINT = r"(?i)[-+]?(?:(?:\d*|[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+)(?:\.\d*)?(?:e[-+]?\d+)?|inf|infinity)"
 _COMMA = r"(?i)[-+]?(?:(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?(?:e[-+]?\d+)?|inf|infinity)"
@@ -112,6 +113,7 @@ def _plain(column: pd.Series) -> np.ndarray | None:
 def _bare(column: pd.Series) -> pd.Series:
     """The cells without spaces, currency signs and accountants' minus signs. Gaps are left out."""
     text = as_text(column).reset_index(drop=True).str.strip().str.lower()
+    text = text if text.str.isascii().all() else text.str.translate(_FULL_WIDTH)
     text = text[~text.isin(MISSING)].replace(TRUTH)
     text = text.str.replace(_ORNAMENTS, "", regex=True).str.replace("\u2212", "-")
     return text.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(

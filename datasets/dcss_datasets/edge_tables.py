@@ -43,7 +43,9 @@ def named_ends(columns: list[object]) -> list[object] | None:
 def has_header(table: pd.DataFrame) -> bool:
     """Names of nodes look like names of columns, but they come back further down."""
     first, below = [cell.strip() for cell in table.iloc[0]], table.iloc[1:]
-    if named_ends(list(first)) and len(below) and not named_ends(list(below.iloc[0])):
+    if named_ends(list(first)) and below.empty:
+        return not re.search(r"\d", first[0])
+    if named_ends(list(first)) and not named_ends(list(below.iloc[0])):
         return not all(re.fullmatch(r"\D+\d+", cell) for cell in [*first[:2], *below.iloc[0, :2]])
     if any(map(cells.is_number, first)) or len(first) < 2:
         return False
@@ -85,6 +87,8 @@ def edges_of(
         identity.named_column(table, name) if name else found
         for name, found in zip(chosen, named_ends(columns) or columns[:2], strict=True)
     ]
+    if cells.fold(ends[1]) == "weight" and not options.target_column:
+        raise InputError(f"An edge list needs two columns of nodes, but this has only {listing(columns)}.")
     others = [name for name in columns if name not in ends]
     weight = _weight_column(table, others, options)
     if len(others) > 20 and not named_ends(columns) and not all(chosen):

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from dcss.errors import InputError
 from dcss.files import written_by_dcss
+from dcss_datasets import compressed
 
 MOST_BYTES = 2**30  # in one file
 
@@ -43,6 +44,7 @@ def entries_of(path: Path) -> Iterator[Entry]:
             yield from (Entry((here / name).relative_to(path).as_posix(), here / name) for name in names)
     elif path.suffix.lower() == ".zip":
         try:
+            compressed.check_archive(path)
             archive = zipfile.ZipFile(path)
         except zipfile.BadZipFile:
             raise InputError(f"{path} is damaged, or is not a zip archive.") from None

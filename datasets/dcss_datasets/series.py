@@ -13,6 +13,8 @@ from dcss.errors import InputError, listing
 from dcss_datasets import arrays
 from dcss_datasets.vectors import TableOptions
 
+MOST_STEPS = 200_000_000  # values in all series together
+
 
 @dataclass(frozen=True)
 class SeriesOptions(TableOptions):
@@ -147,6 +149,11 @@ def read_series(data: Any, options: SeriesOptions, expected: Channels | None = N
         # With a window, a matrix narrower than it is one recording.
         is_recording = options.window and getattr(data, "ndim", 0) == 2 and data.shape[1] < options.window
         series, ids, notes = from_arrays([data] if is_recording else data, options.axes, expected)
+    overlap = options.window / options.stride if options.window and options.stride else 1
+    if sum(values.size for values in series.values) * max(1, overlap) > MOST_STEPS:
+        raise InputError(
+            f"The series, or their windows, have over {MOST_STEPS:,} values. Average or thin them."
+        )
     series.values = [np.asarray(values, np.float64) for values in series.values]
     _check(series, ids)
     if options.window:

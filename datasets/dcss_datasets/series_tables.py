@@ -1,6 +1,7 @@
 """Series in tables: a row each (wide), a column each, or a row per sample (long)."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,16 +35,21 @@ def _stem(name: object) -> str:
     return re.sub(r"[\W\d_]+", "", str(name)).casefold()
 
 
+def _usual_stem(table: pd.DataFrame) -> str:
+    return Counter(map(_stem, table.columns[::-1])).most_common(1)[0][0]
+
+
 def has_steps_for_columns(table: pd.DataFrame) -> bool:
-    """Whether the header ends in t0, t1, t2 or in dates, as that of a wide table does."""
-    last = pd.Series([str(name) for name in table.columns[-3:]])
-    if len(last) < 3:
-        return False
-    stems = set(map(_stem, last))
+    """Whether the header runs t0, t1, t2 or through dates, as that of a wide table does."""
     # Beside a time column, a few of t1, t2, t3 are rather thermometers.
     if table.shape[1] < 14 and any(cells.fold(name) in times.TIME_WORDS for name in table.columns):
         return False
-    return times.looks_like_dates(last) or (len(stems) == 1 and stems <= times.TIME_WORDS | times.UNIT_WORDS)
+    stem = _usual_stem(table)
+    steps = [str(name) for name in table.columns if _stem(name) == stem]
+    if stem in times.TIME_WORDS | times.UNIT_WORDS:
+        return len(steps) >= max(3, table.shape[1] / 2)
+    middle = [str(name) for name in table.columns[max(0, table.shape[1] // 2 - 1) :][:3]]
+    return len(middle) == 3 and times.looks_like_dates(pd.Series(middle))
 
 
 def _with_index_as_columns(table: pd.DataFrame) -> pd.DataFrame:
@@ -129,7 +135,17 @@ def grouped(samples: Samples, options: SeriesOptions, expected: Channels | None)
     values, step = np.split(samples.values[order], borders), None
     if samples.times is not None:
         when = np.split(samples.times[order], borders)
-        step = options.step or (expected and expected.step) or times.usual_step(when)
+        own = times.usual_step(when)
+        step = options.step or (expected and expected.step) or own
+        if (
+            not options.step
+            and max(map(len, when)) > 1
+            and max(series[-1] - series[0] for series in when) < step / 2
+        ):
+            raise InputError(
+                f"The samples are {own:g} apart, and the model's were {step:g} (seconds, for dates). "
+                "If these times are in another unit, such as days, set step to the model's in that unit."
+            )
         if repeats := sum(int((np.diff(series) == 0).sum()) for series in when):
             if repeats > 0.4 * len(order) and not options.step:
                 raise InputError(
@@ -144,11 +160,10 @@ def grouped(samples: Samples, options: SeriesOptions, expected: Channels | None)
 
 def _wide(table: pd.DataFrame, options: SeriesOptions) -> Read:
     # Where the steps are numbered or dated, a column of another name is a fact about the series.
-    stems = list(map(_stem, table.columns))
-    is_numbered = stems.count(stems[-1]) >= max(3, len(stems) / 2) and not options.columns
-    facts = [
-        name for name, stem in zip(table.columns, stems, strict=True) if is_numbered and stem != stems[-1]
-    ]
+    usual = _usual_stem(table)
+    facts = [name for name in table.columns if _stem(name) != usual]
+    if table.shape[1] - len(facts) < max(3, table.shape[1] / 2) or options.columns:
+        facts = []
     owner = identity.id_column(table, options.id_column)
     if owner is None and facts[:1] == [table.columns[0]] and cells.as_text(table[facts[0]]).is_unique:
         owner = facts[0]

@@ -19,7 +19,7 @@ from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
 from dcss.errors import InputError
-from dcss_datasets import cells
+from dcss_datasets import cells, compressed
 
 DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".dat")
 SUFFIXES = (*DELIMITED, ".xlsx", ".parquet", ".jsonl")
@@ -68,8 +68,11 @@ def read_table(
 
 
 def read_text(path: Path, encoding: str = "utf-8", most_bytes: int | None = None) -> str:
-    with pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None) as stream:
-        content = stream.read(most_bytes)
+    if path.suffix.lower() == ".gz":
+        content = compressed.gunzipped(path, most_bytes)
+    else:
+        with path.open("rb") as file:
+            content = file.read(most_bytes)
     if len(content) < (most_bytes or len(content) + 1):
         return decoded(content, encoding)
     return decoded(content, encoding, whole=False).rpartition("\n")[0]
@@ -95,6 +98,7 @@ def _first_rows(path: Path) -> pd.DataFrame:
 
 
 def _first_filled_sheet(path: Path, rows: int | None) -> pd.DataFrame:
+    compressed.check_archive(path)
     with pd.ExcelFile(path, engine="openpyxl") as book:
         sheets = (
             pd.read_excel(book, name, header=None, dtype=str, na_filter=False, nrows=rows)

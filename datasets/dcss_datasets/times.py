@@ -10,6 +10,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from dcss.errors import InputError
 from dcss_datasets import cells
+from dcss_datasets.series import MOST_STEPS
 
 TIME_WORDS = {"time", "timestamp", "datetime", "date", "t", "ts", "ds", "step", "timestep", "period", "datum"}
 UNIT_WORDS = {"second", "seconds", "minute", "hour", "day", "week", "month", "year", "frame", "cycle", "tick"}
@@ -18,7 +19,6 @@ _DATE = (
     r"|.*\b[a-z]{3,9}\b.*\d{4}.*|\d+[- ][a-z]{3}[- ]\d\d"  # with the month's name
     r"|\d+:\d\d.*"  # a time of day
 )
-MOST_STEPS = 200_000_000  # values in all series together
 
 
 def looks_like_dates(column: pd.Series) -> bool:

@@ -34,7 +34,7 @@ def embed(
     ids_file = out.with_suffix(".ids.csv")
     for path in [out, ids_file] if out.suffix == ".npy" else [out]:
         files.check_file(path, force)
-    kind, where = recipe_class(recipe, data), runtime.choose_device(device)
+    kind, where = recipe_class(recipe, data, chosen), runtime.choose_device(device)
     options, common = take(chosen, kind.names(), ["precision"])
     precision, reader = Settings(**common).precision, kind(**options)
     dataset = reader.read(data)

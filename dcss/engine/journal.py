@@ -35,7 +35,7 @@ class Journal:
         digest = hashlib.sha256()
         for part in self.job:
             part = part.cpu().numpy() if isinstance(part, Tensor) else part
-            digest.update(np.ascontiguousarray(part) if isinstance(part, np.ndarray) else repr(part).encode())
+            digest.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
         return digest.hexdigest()
 
     def _read(self) -> tuple[dict[str, Tensor], list[list[Figures]]]:

@@ -49,7 +49,7 @@ def training_rows(guide: Tensor, n_clusters: int, settings: Settings) -> Tensor:
             f"which is too few to form {n_clusters:,} clusters."
         )
     rows = distinct if settings.neighbours else torch.arange(len(guide), device=guide.device)
-    most = max(settings.max_train_items or len(rows), 20 * n_clusters)
+    most = max(settings.max_train_items or len(rows), 60 * n_clusters)
     return rows[covering_sample(guide[rows], most)] if len(rows) > most else rows
 
 
@@ -93,7 +93,8 @@ class Trainer:
         self._finish("input", input_labels)
         self.pretrain()
         self.phase2(self.phase1(self.start(input_labels, None if given is None else given[self.work.rows])))
-        record.symptoms += symptoms.diagnose(record.history, record.labels, self.n_clusters, self.settings)
+        remaining = symptoms.diagnose(record.history, record.labels, self.n_clusters, self.settings)
+        record.symptoms = list(dict.fromkeys(record.symptoms + remaining))
         return record
 
     def neighbourhoods(self) -> NeighbourGraph:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -35,6 +35,7 @@ class DensePair(EncoderPair):
     """Fully connected layers, for vectors and extracted features."""
 
     Options = DenseOptions
+    FOR_A_CROWD: ClassVar = {"depth": 1, "noise": 0.2}  # it must learn each cluster from few examples
     mean: Tensor
     spread: Tensor
     noise: Tensor

@@ -1,6 +1,7 @@
 """What a model remembers of the graph that it was fitted on, and how it places new nodes in it."""
 
 import json
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,11 @@ from dcss.contracts import Features
 from dcss_encoders.graphs.scaling import Nodes
 
 ROUNDS = 10  # of averaging among new nodes, after all have been reached
+
+
+def _plain(name: str) -> str:
+    """As in one file, so between two: stray spaces and the coding of accents do not make another node."""
+    return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
 @dataclass
@@ -35,8 +41,8 @@ class KnownNodes(Features):
         known = json.loads(self.node_names.tobytes())
         if known == names:
             return np.arange(len(names))
-        number_of = {name.strip(): number for number, name in enumerate(known)}
-        return np.array([number_of.get(name.strip(), -1) for name in names])
+        number_of = {_plain(name): number for number, name in enumerate(known)}
+        return np.array([number_of.get(_plain(name), -1) for name in names])
 
     def placed(self, nodes: Nodes, positions: np.ndarray, by_neighbours: bool = True) -> np.ndarray:
         """Each node's vector. A new node's own attributes count as one more neighbour."""

@@ -8,6 +8,9 @@ import torch
 from torch import Tensor
 
 from dcss.contracts import Context, Features, Source
+from dcss.errors import InputError
+
+MOST_PADDED = 2**16  # steps; a whole batch is padded to its longest series
 
 
 class SeriesBatch(NamedTuple):
@@ -35,6 +38,11 @@ class SeriesSource(Source):
         )
 
     def take(self, indices: Tensor) -> SeriesBatch:
+        if self.longest > MOST_PADDED:
+            raise InputError(
+                f"A series is longer than the {MOST_PADDED:,} steps that this encoder takes. "
+                "Cut the series with the setting window, or leave out --encoder."
+            )
         # On a GPU, asking for the batch's own longest length would make the step wait.
         longest = int(self.lengths[indices].max()) if indices.is_cpu else self.longest
         return self.at(indices, torch.arange(longest, device=indices.device)[None])
