@@ -168,8 +168,9 @@ class Job:
         if low == high:
             return {}
         high = max(low, min(high, len(self.dataset.ids) // 4))
-        # Some features depend on K, so the search uses those for the middle of its range.
-        plan = self.recipe.plan(self.dataset, self.request(round((low * high) ** 0.5)))
+        # Some features depend on K, so the search uses those for the middle of its range. Those
+        # for too few clusters would hide the finer ones.
+        plan = self.recipe.plan(self.dataset, self.request(max(round((low * high) ** 0.5), min(high, 14))))
         guide, resolved = self._guide(plan, context)[0], settings.resolve(plan.settings, "default", {})
         points = guide[training_rows(guide, low, resolved)]
         return rank_counts(points, low, max(low, min(high, len(points) - 1)), resolved.neighbours)
