@@ -10,17 +10,17 @@ from dcss.engine.graph import MANY, NeighbourGraph
 from dcss.engine.groups import merge_groups
 from dcss.engine.start import group_links
 
-SAMPLE, JUDGED = 8000, 1500
+SAMPLE, JUDGED = 6000, 1500
 
 
 def merit(labels: Tensor, graph: NeighbourGraph, distances: Tensor) -> float:
-    """The silhouette, less the share of edges cut and a little for coarseness.
+    """The silhouette, less penalties for the edges cut and for coarseness.
 
     The silhouette would slice up bent clusters, so cutting next to nothing also counts as well parted.
     """
     cut, coarseness = graph.cut(labels), float((labels.bincount() / len(labels)).square().sum())
     gap, parted = min(1, 2 - 2 * coarseness) * float(np.exp(-cut / 0.002)), silhouette(distances, labels)
-    return parted + gap * max(0, 0.75 - parted) - cut - 0.4 * coarseness
+    return parted + gap * max(0, 0.75 - parted) - 2 * cut - 0.7 * coarseness
 
 
 def rank_counts(points: Tensor, low: int, high: int, neighbours: int) -> dict[int, float]:
