@@ -173,6 +173,8 @@ class Job:
         plan = self.recipe.plan(self.dataset, self.request(max(round((low * high) ** 0.5), min(high, 14))))
         guide, resolved = self._guide(plan, context)[0], settings.resolve(plan.settings, "default", {})
         points = guide[training_rows(guide, low, resolved)]
+        if len(points) <= min(high, 10):
+            return {len(points): 1.0}  # a handful of items, each with many copies
         return rank_counts(points, low, max(low, min(high, len(points) - 1)), resolved.neighbours)
 
     def _fitted(

@@ -54,14 +54,13 @@ def structure(points: Tensor, labels: Tensor) -> float:
     """Against normal and uniform noise with the points' covariance, whichever parts more cleanly."""
     count = min(20, len(labels.unique()))
     spreads = torch.linalg.svdvals(points - points.mean(0))
-    noises = [torch.randn(len(points), len(spreads)), torch.rand(len(points), len(spreads)) - 0.5]
-    noises = [noise * spreads for noise in noises]
+    # Few points often part cleanly by luck, so they must beat more draws.
+    shape = (min(8, max(1, 1000 // len(points))), len(points), len(spreads))
+    noises = list(torch.cat([torch.randn(shape), torch.rand(shape) - 0.5]) * spreads)
     if (points.norm(dim=1) - 1).abs().median() < 0.01 and len(spreads) > 2:
         noises = [normalize(noise) for noise in noises]
     chance = min(_cleanest_cut(noise, count) for noise in noises)
-    # A few ties either way are luck.
-    luck = 1 / len(points)
-    return max(0.0, (chance - _cleanest_cut(points, count, labels)) / (chance + luck))
+    return max(0.0, (chance - _cleanest_cut(points, count, labels)) / (chance + 1 / len(points)))
 
 
 def appraise(guide: Tensor, labels: np.ndarray, kmeans_labels: np.ndarray) -> Trust | None:

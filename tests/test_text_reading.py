@@ -55,6 +55,11 @@ def test_a_document_a_line_keeps_its_commas(tmp_path, name, header):
     assert (dataset.items.texts, dataset.ids) == (TEXTS, ["0", "1", "2"])
 
 
+def test_half_an_emoji_in_json(tmp_path):
+    (tmp_path / "t.jsonl").write_text('{"text": "cut off here \\ud83d"}\n{"text": "a whole one"}')
+    assert read(tmp_path / "t.jsonl").items.texts == ["cut off here ?", "a whole one"]
+
+
 def test_a_folder(tmp_path):
     (tmp_path / "old").mkdir()
     for name, text in zip(["a.txt", "b.MD", "old/c.txt"], TEXTS, strict=True):

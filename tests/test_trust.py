@@ -44,6 +44,10 @@ def test_auto_is_exact_on_well_separated_data(count, size):
     assert (model.n_clusters_, accuracy(truth, model.labels_)) == (count, 100)
 
 
+def test_auto_gives_each_of_a_few_repeated_items_its_cluster(rng):
+    assert DCSS(settings=QUICK).fit(rng.random((3, 2)).repeat(20, 0)).n_clusters_ == 3
+
+
 def test_a_range_is_kept(blobs):
     assert set(DCSS("4:6", settings=QUICK).fit(blobs[0]).merits_) == {4, 5, 6}
     for asked in ("6:4", "many", 2.5, (1, 2, 3), 10**6):

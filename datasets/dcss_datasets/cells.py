@@ -75,6 +75,10 @@ def find_column(columns: Iterable[object], name: str) -> object | None:
 
 
 def as_text(column: pd.Series) -> pd.Series:
+    if column.dtype == object:
+        # JSON can hold half an emoji, which is no Unicode.
+        whole = [cell.encode(errors="replace").decode() if isinstance(cell, str) else cell for cell in column]
+        column = pd.Series(whole, column.index, object, column.name)
     return column.astype("str").fillna("")
 
 
