@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from dcss.errors import InputError
 
@@ -37,6 +37,15 @@ def uses_bfloat16(device: torch.device, precision: str, large: bool) -> bool:
 
 def autocast(device: torch.device, precision: str, large: bool) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(device, precision, large))
+
+
+def for_inference(network: nn.Module, device: torch.device, precision: str) -> nn.Module:
+    """A frozen network for use under `autocast`, which would otherwise cast these weights for every batch."""
+    if uses_bfloat16(device, precision, large=True):
+        for layer in network.modules():
+            if type(layer) is nn.Linear:
+                layer.bfloat16()
+    return network.eval().to(device)
 
 
 def in_parallel(function: Callable[[Any], Any], batches: Sequence[Any], device: torch.device) -> list[Any]:

@@ -82,7 +82,8 @@ class Sentences(TextModel):
     def _encode(self, texts: list[str], context: Context) -> Iterator[np.ndarray]:
         device, declared = context.device, Declared(self.name, self.revision)
         with runtime.seeded(0, device):
-            model, head = load_transformer(self.name, self.revision).to(device), declared.head().to(device)
+            model, head = load_transformer(self.name, self.revision), declared.head().to(device)
+        model = runtime.for_inference(model, device, context.precision)
         split = self.splitter(declared)
         unpooled = 0 if declared.pools_prefix or not self.prefix else len(split.opening) + split.prefix_length
 

@@ -39,24 +39,24 @@ class Extractor(Features):
     def load(self) -> Backbone: ...
 
     def transform(self, items: Pictures, context: Context) -> np.ndarray:
-        autocast = runtime.autocast(context.device, context.precision, large=True)
+        device, on_cpu = context.device, context.device.type == "cpu"
 
         def compute(indices: list[int]) -> Iterator[np.ndarray]:
             with runtime.seeded(0, context.device):
                 backbone = self.load()
-            network = backbone.network.eval().to(context.device)
+            network = runtime.for_inference(backbone.network, device, context.precision)
 
             def load(index: int) -> Tensor:
                 return backbone.prepare(items.rgb(index, 2 * backbone.side))
 
             def features(batch: Tensor) -> Tensor:
-                return backbone.pool(network(batch.to(context.device)))
+                with torch.inference_mode(), runtime.autocast(device, context.precision, large=True):
+                    return backbone.pool(network(batch.to(device))).flatten(1).float().cpu()
 
-            # Small batches stay within a CPU's cache.
-            for batch in items.in_parallel(load, indices, 8 if context.device.type == "cpu" else 128):
-                with torch.inference_mode(), autocast:
-                    rows = torch.cat(runtime.in_chunks(features, torch.stack(batch), len(batch)))
-                yield rows.flatten(1).float().cpu().numpy()
+            # Small chunks stay within a CPU's cache.
+            for batch in items.in_parallel(load, indices, 16 * torch.get_num_threads() if on_cpu else 128):
+                chunks = runtime.in_chunks(features, torch.stack(batch), 4 if on_cpu else 128, on_cpu)
+                yield torch.cat(chunks).numpy()
 
         settings = [
             type(self).__name__,
