@@ -1,15 +1,20 @@
 """Sentence vectors, against those of sentence-transformers."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
+from huggingface_hub.errors import LocalEntryNotFoundError
 from hypothesis import given
 from hypothesis import strategies as st
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 
+from dcss import InputError
 from dcss.contracts import Context
 from dcss_datasets.documents import Documents
+from dcss_encoders import hub
 from dcss_encoders.text.pieces import split_evenly
 from dcss_encoders.text.sentences import Sentences
 from dcss_recipes.text import ENGLISH
@@ -62,3 +67,20 @@ def test_pieces_fit_and_lose_nothing(tokens, room):
     lengths = list(map(len, pieces))
     assert [token for piece in pieces for token in piece] == tokens
     assert max(lengths) <= min(room, min(lengths) + 1)
+
+
+def test_only_a_404_means_that_a_model_declares_nothing(monkeypatch):
+    def failing(status):
+        cause = OSError()
+        cause.response = status and SimpleNamespace(status_code=status)
+
+        def download(*names, revision):
+            raise LocalEntryNotFoundError("cannot find it") from cause
+
+        monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+        return hub.optional_file("some/model", "modules.json", None)
+
+    assert failing(404) is None
+    for status in (503, None):
+        with pytest.raises(InputError, match="Cannot load the model"):
+            failing(status)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -64,15 +64,21 @@ def load_model(name: str, revision: str | None) -> tuple[Any, bool]:
 
 def optional_file(name: str, file: str, revision: str | None) -> Path | None:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError
 
     if Path(name).is_dir():
         return Path(name, file) if Path(name, file).is_file() else None
     # The cache also remembers which files a revision lacks, so that a model works offline.
     if (cached := try_to_load_from_cache(name, file, revision=revision)) is not None:
         return Path(cached) if isinstance(cached, str) else None
-    with loading(name), suppress(RemoteEntryNotFoundError):
-        return Path(hf_hub_download(name, file, revision=revision))
+    with loading(name):
+        try:
+            return Path(hf_hub_download(name, file, revision=revision))
+        except EntryNotFoundError as error:
+            # A mirror's plain 404 comes wrapped, as a lost connection does, which must not pass for absence.
+            response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+            if response is None or response.status_code != 404:
+                raise
     return None
 
 
