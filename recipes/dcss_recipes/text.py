@@ -84,8 +84,12 @@ class Text(TextOptions, Recipe):
         if name != "tfidf" and "/" not in name and not Path(name).is_dir() and name == request.features:
             raise unknown_name("features for text:", name, ["tfidf", "OWNER/MODEL", "hf:MODEL", "FOLDER"])
         columns, vectors = TextColumns(), list[Features]()
+        # Some topics are far more common than others, so equal sizes count for less here.
+        settings: dict[str, Any] = {"evenness": 1.5, "compactness": 1.5}
         if name == "tfidf":
-            vectors += [columns, Tfidf(max(64, 2 * request.n_clusters))]
+            # Later components are single stories, whose tight knots would each claim a cluster.
+            settings = {"evenness": 3.0}
+            vectors += [columns, Tfidf(max(8, 3 * request.n_clusters // 2))]
         else:
             # Words that go together show only over many documents, and they blur fine distinctions.
             usual = 0.5 * float(np.clip((len(dataset.ids) / request.n_clusters - 50) / 150, 0, 1))
@@ -93,8 +97,6 @@ class Text(TextOptions, Recipe):
             joined = WithWords(max(32, 3 * request.n_clusters // 2), weight=weight)
             vectors += [columns, Sentences(name, prefix=self.prefix), joined]
         vectors.append(Pca(unit_length=True))
-        # Some topics are far more common than others, so equal sizes count for less here.
-        settings: dict[str, Any] = {"evenness": 1.5, "compactness": 1.5}
         if request.encoder not in ("transformer", "lstm"):
             return Plan(vectors, "dense", settings=settings)
         settings |= {
