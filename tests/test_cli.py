@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -41,6 +42,12 @@ def test_fit_predict_and_score(dcss_command, frame, tmp_path):
     lines = dcss_command("score", "out/assignments.csv", "labels.csv", "--stages").out.splitlines()
     assert lines[0] == "ACC 100.0  NMI 100.0  ARI 100.0  (180 items)"
     assert lines[-1].split() == ["phase", "2", "100.0", "100.0", "100.0"]
+
+
+def test_the_spreadsheet_export_has_text_cells(dcss_command, frame):
+    dcss_command(*FIT, "--export", "xlsx")
+    ids = openpyxl.load_workbook("out/assignments.xlsx").active["A"][1:]
+    assert [(cell.value, cell.data_type) for cell in ids] == [(name, "s") for name in frame.id]
 
 
 def test_score_by_hand(dcss_command, tmp_path):

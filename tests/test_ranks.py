@@ -1,14 +1,13 @@
 """Two processes on loopback, against one; and runs that are cut off."""
 
 import json
-import os
-import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import safetensors.torch
 import torch
@@ -55,7 +54,6 @@ def test_pretraining_is_shared(tmp_path, method):
     assert history[-1]["loss"] < history[0]["loss"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="finds the ranks through /proc")
 def test_when_a_rank_dies_the_others_exit_and_the_run_resumes(blobs, tmp_path):
     np.save(tmp_path / "x.npy", blobs[0])
     fit = ["-m", "dcss", "fit", "x.npy", "-k", "3", *QUICK_FLAGS, "--set", "pretrain_epochs=40"]
@@ -64,11 +62,10 @@ def test_when_a_rank_dies_the_others_exit_and_the_run_resumes(blobs, tmp_path):
         while not (tmp_path / "out" / outputs.CHECKPOINT).exists():
             assert launcher.poll() is None
             time.sleep(0.01)
-        stats = (path.read_text().rpartition(")") for path in Path("/proc").glob("[0-9]*/stat"))
-        ranks = [int(head.split()[0]) for head, _, rest in stats if int(rest.split()[1]) == launcher.pid]
-        os.kill(ranks[-1], signal.SIGKILL)
+        ranks = psutil.Process(launcher.pid).children()
+        ranks[-1].kill()
         assert launcher.wait(120) != 0
-    assert not any(Path(f"/proc/{rank}").exists() for rank in ranks)
+    assert not any(rank.is_running() for rank in ranks)
     assert not (tmp_path / "out/assignments.csv").exists()
 
     assert torchrun(tmp_path, *fit).count("Resumed from a checkpoint") == 1
