@@ -31,7 +31,10 @@ def cached_rows(
     share = ranks.share(range(len(fingerprints)))
     own = fingerprints[share.start : share.stop]
     content = _stored(settings, own, lambda missing: compute([share[n] for n in missing]), context)
-    return np.frombuffer(bytearray().join(ranks.collected(content)), "<f4").reshape(len(fingerprints), -1)
+    whole, *others = ranks.collected(content)
+    for other in others:
+        whole += other
+    return np.frombuffer(whole, "<f4").reshape(len(fingerprints), -1)
 
 
 def _stored(
@@ -39,7 +42,7 @@ def _stored(
     fingerprints: Sequence[bytes],
     compute: Callable[[list[int]], Iterable[np.ndarray]],
     context: Context,
-) -> bytes:
+) -> bytearray:
     folder = Path(os.environ.get("DCSS_CACHE") or user_cache_path("dcss"))
     name = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:32]
     try:
@@ -59,6 +62,6 @@ def _stored(
                     store.executemany("INSERT OR IGNORE INTO rows VALUES (?, ?)", rows)
                 done += len(batch)
                 context.progress("features", done, len(missing), {})
-            return b"".join(part for key in fingerprints for part in stored(key) or ())
+            return bytearray().join(part for key in fingerprints for part in stored(key) or ())
     except sqlite3.Error as error:
         raise InputError(f"The cache in {folder} failed: {error}. Delete it, or set DCSS_CACHE.") from None

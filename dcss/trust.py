@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from dcss.engine import runtime
-from dcss.engine.geometry import cluster_means, kmeans, nearest_neighbours, silhouette
+from dcss.engine.geometry import cluster_means, coarseness, kmeans, nearest_neighbours, silhouette
 from dcss.engine.graph import NeighbourGraph
 
 SAMPLE, NEIGHBOURS = 2000, 10
@@ -42,7 +42,7 @@ def _cleanest_cut(points: Tensor, count: int, found: Tensor | None = None) -> fl
     graph = NeighbourGraph(points, min(NEIGHBOURS, max(2, len(points) // (3 * count)), len(points) - 1))
 
     def relative_cut(labels: Tensor) -> float:
-        return graph.cut(labels) / (1 - float((labels.bincount() / len(labels)).square().sum()))
+        return graph.cut(labels) / (1 - coarseness(labels))
 
     views = (points, normalize(graph.spectral_coordinates(count)))
     quick = min(relative_cut(graph.smooth(kmeans(view, count, 2, 10), count, rounds=2)) for view in views)

@@ -15,6 +15,11 @@ from dcss_datasets.identity import is_code
 ANSWERS = {"label", "labels", "class", "target", "cluster", "ground truth", "true label"}
 
 
+def check_unique(table: pd.DataFrame) -> None:
+    if not table.columns.is_unique:
+        raise InputError(f"These columns appear twice: {listing(table.columns[table.columns.duplicated()])}.")
+
+
 def match(table: pd.DataFrame, names: Sequence[str]) -> list[object]:
     """The table's columns for these names, in their order."""
     exact = {str(column): column for column in table.columns}

@@ -83,8 +83,7 @@ def holds_text(table: pd.DataFrame) -> bool:
 
 def text_columns(table: pd.DataFrame, chosen: Sequence[str]) -> list[object]:
     """The chosen columns; or else the one called `text`, or with the longest cells."""
-    if not table.columns.is_unique:
-        raise InputError(f"These columns appear twice: {listing(table.columns[table.columns.duplicated()])}.")
+    columns.check_unique(table)
     if chosen and any(isinstance(name, str) for name in table.columns):
         return columns.match(table, chosen)
     if table.shape[1] == 1:

@@ -96,8 +96,7 @@ def _from_table(
 ) -> tuple[Matrix, list[str], list[str]]:
     from dcss_datasets import columns, identity
 
-    if not table.columns.is_unique:
-        raise InputError(f"These columns appear twice: {listing(table.columns[table.columns.duplicated()])}.")
+    columns.check_unique(table)
     has_header = list(table.columns) != list(range(table.shape[1]))
     wanted = (expected.names if has_header else None) if expected else options.columns
     if expected and not wanted and table.shape[1] == expected.width:

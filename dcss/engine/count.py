@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from dcss.engine.geometry import covering_sample, kmeans, silhouette
+from dcss.engine.geometry import coarseness, covering_sample, kmeans, silhouette
 from dcss.engine.graph import MANY, NeighbourGraph
 from dcss.engine.groups import merge_groups
 from dcss.engine.start import group_links
@@ -18,9 +18,9 @@ def merit(labels: Tensor, graph: NeighbourGraph, distances: Tensor) -> float:
 
     The silhouette would slice up bent clusters, so cutting next to nothing also counts as well parted.
     """
-    cut, coarseness = graph.cut(labels), float((labels.bincount() / len(labels)).square().sum())
-    gap, parted = min(1, 2 - 2 * coarseness) * float(np.exp(-cut / 0.002)), silhouette(distances, labels)
-    return parted + gap * max(0, 0.75 - parted) - 2 * cut - 0.7 * coarseness
+    cut, coarse = graph.cut(labels), coarseness(labels)
+    gap, parted = min(1, 2 - 2 * coarse) * float(np.exp(-cut / 0.002)), silhouette(distances, labels)
+    return parted + gap * max(0, 0.75 - parted) - 2 * cut - 0.7 * coarse
 
 
 def rank_counts(points: Tensor, low: int, high: int, neighbours: int) -> dict[int, float]:

@@ -67,6 +67,11 @@ def cluster_means(points: Tensor, labels: Tensor, count: int) -> tuple[Tensor, T
     return sums / sizes.clamp_min(1)[:, None], sizes
 
 
+def coarseness(labels: Tensor) -> float:
+    """Σ share²: the chance that two items drawn at random are in one cluster."""
+    return float((labels.bincount() / len(labels)).square().sum())
+
+
 def silhouette(distances: Tensor, labels: Tensor) -> float:
     """Rousseeuw's mean silhouette, from the distances of the first points to all. No cluster is empty."""
     sizes, own = labels.bincount(), labels[: len(distances), None]

@@ -18,6 +18,10 @@ from dcss.engine.loop import Figures
 from dcss.errors import InputError
 
 
+def _copies(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {key: tensor.to("cpu", copy=True).contiguous() for key, tensor in tensors.items()}
+
+
 class Journal:
     """`job` is everything that decides the result. A checkpoint of another job is not taken up."""
 
@@ -64,14 +68,11 @@ class Journal:
 
     def end(self) -> None:
         if self.path:
-            self.finished |= {key: tensor.to("cpu", copy=True) for key, tensor in self.lasting.items()}
+            self.finished |= _copies(self.lasting)
 
     def save_if_due(self) -> None:
         if self.path and time.monotonic() - self.clock >= self.seconds:
-            current = {
-                key: tensor.to("cpu", copy=True) for key, tensor in (self.lasting | self.passing).items()
-            }
-            tensors = {key: tensor.contiguous() for key, tensor in (self.finished | current).items()}
+            tensors = self.finished | _copies(self.lasting | self.passing)
             notes = {"dcss checkpoint": json.dumps([self.identity, self.histories])}
             files.publish_file(self.path, safetensors.torch.save(tensors, notes))
             self.clock = time.monotonic()

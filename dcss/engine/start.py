@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from dcss.engine.geometry import cluster_means, kmeans, squared_distances
+from dcss.engine.geometry import cluster_means, coarseness, kmeans, squared_distances
 from dcss.engine.graph import MANY, NeighbourGraph
 from dcss.engine.groups import merge_groups, move_groups
 from dcss.settings import Settings
@@ -59,7 +59,7 @@ class Appraiser:
         doubt = 0.02 * min(1, self.graph.neighbours.shape[1] / int(sizes.min())) ** 2
         return Cost(
             math.log(self.graph.cut(labels) + doubt),
-            self.settings.evenness * math.log(shares.square().sum()),
+            self.settings.evenness * math.log(coarseness(labels)),
             self.settings.compactness * log_scatter,
         )
 

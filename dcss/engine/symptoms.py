@@ -19,7 +19,7 @@ def harm(labels: Tensor, reference: Tensor, n_clusters: int) -> tuple[int, float
 
 
 def swings(history: list[Figures]) -> bool:
-    """Whether the loss rose by a quarter in at least a third of the epochs."""
+    """Whether the loss rose by a quarter in over a third of the epochs."""
     rises = [after["loss"] > 1.25 * before["loss"] for before, after in pairwise(history)]
     return len(rises) > 1 and 3 * sum(rises) > len(rises)
 
