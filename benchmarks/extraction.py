@@ -14,7 +14,7 @@ import torch
 import transformers
 
 from dcss.contracts import Context
-from dcss.engine.runtime import has_fast_bfloat16
+from dcss.training.devices import has_fast_bfloat16
 from dcss_datasets.images import Images, read_images
 from dcss_encoders.vision.extractors import Dinov2
 

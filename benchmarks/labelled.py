@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from dcss.contracts import WithNodes
+from dcss.contracts import WithSideTable
 
 
 def labelled(path: Path) -> tuple[str, Any, pd.Series]:
@@ -13,7 +13,7 @@ def labelled(path: Path) -> tuple[str, Any, pd.Series]:
     name = path.name.partition(".")[0]
     labels = pd.read_csv(path.with_name(f"{name}.labels.csv"), dtype=str, keep_default_na=False)
     nodes = path.with_name(f"{name}.nodes.csv.gz")
-    return name, WithNodes(path, nodes) if nodes.exists() else path, labels.set_index("id")["label"]
+    return name, WithSideTable(path, nodes) if nodes.exists() else path, labels.set_index("id")["label"]
 
 
 def print_row(*cells: object) -> None:

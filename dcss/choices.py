@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from dcss import registry
-from dcss.contracts import Recipe, WithNodes
+from dcss.contracts import Recipe, WithSideTable
 from dcss.errors import InputError
-from dcss.model import Model
+from dcss.inference.model import Model
 
 AUTO = (2, 100)
 MOST_CLUSTERS = 2000
@@ -75,10 +75,10 @@ def recipe_class(name: str | None, data: Any, keys: Iterable[str] = ()) -> type[
         data.stat()
     names = registry.names("recipe")
     suited = [name] if name else [name for name in names if registry.get("recipe", name).recognises(data)]
-    if isinstance(data, WithNodes) and name and not registry.get("recipe", name).takes_nodes:
+    if isinstance(data, WithSideTable) and name and not registry.get("recipe", name).takes_side_table:
         raise InputError(f"The recipe {name} takes no table of nodes.")
     if isinstance(data, tuple):
-        suited = [name for name in suited if registry.get("recipe", name).takes_nodes] or suited
+        suited = [name for name in suited if registry.get("recipe", name).takes_side_table] or suited
     owners = [[name for name in names if key in registry.get("recipe", name).names()] for key in keys]
     implied = [] if name else sorted({found[0] for found in owners if len(found) == 1})
     suited = [name for name in suited if not registry.get("recipe", name).is_fallback] or implied or suited

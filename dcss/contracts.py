@@ -9,18 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dcss.engine.loop import Progress, no_progress
 from dcss.errors import listing
-from dcss.files import Content
+from dcss.io.files import Content
+from dcss.io.spreadsheet import xlsx_bytes
 from dcss.settings import Checked
-from dcss.spreadsheet import xlsx_bytes
+from dcss.training.loop import Progress, no_progress
 
 # Errors are scaled so that always answering with the mean item costs this much. It is about
 # the summed variance of the small grey images to which the method's alpha was tuned.
 ERROR_SCALE = 32.0
 
 
-class WithNodes(NamedTuple):
+class WithSideTable(NamedTuple):
     """An input together with the table that `--nodes` names."""
 
     data: Any
@@ -149,7 +149,7 @@ class EncoderPair(nn.Module, ABC):
     """An encoder and its decoder, built as `Pair(source.description, latent_dim, Pair.Options(...))`."""
 
     Options: ClassVar[type[Checked]] = Checked
-    FOR_A_CROWD: ClassVar[Mapping[str, Any]] = {}  # the options that suit very many clusters
+    LARGE_K_DEFAULTS: ClassVar[Mapping[str, Any]] = {}  # the options that suit very many clusters
 
     def calibrate(self, source: Source) -> None:
         """Before training, note in buffers what the pair needs to know of the data, such as its scale."""
@@ -214,7 +214,7 @@ class Recipe(Checked, ABC):
 
     exports: ClassVar[tuple[str, ...]] = ("xlsx",)
     is_fallback: ClassVar[bool] = False  # it yields to any other recipe that recognises the data
-    takes_nodes: ClassVar[bool] = False  # whether it reads a WithNodes
+    takes_side_table: ClassVar[bool] = False  # whether it reads a WithSideTable
 
     @staticmethod
     @abstractmethod

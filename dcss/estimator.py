@@ -13,17 +13,17 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from dcss import storage
 from dcss.choices import Choices, Clusters, choices_of
 from dcss.contracts import Assignments, Dataset
 from dcss.errors import InputError
+from dcss.inference.model import Model
+from dcss.io import storage
 from dcss.job import Fit, Job
-from dcss.model import Model
 from dcss.progress import progress_bars
 from dcss.refinement import Refinement
 from dcss.report import Report
 
-Callback = Callable[[str, int, dict[str, float]], object]  # the stage, the epoch from 1, and its figures
+Callback = Callable[[str, int, dict[str, float]], object]  # the stage, the epoch from 1, and its metrics
 
 
 class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -88,10 +88,10 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
     def _run(self, job: Job, callback: Callback | None, checkpoint: Path | None = None) -> Self:
         with progress_bars(self.verbose) as bars:
 
-            def progress(stage: str, done: int, total: int, figures: dict[str, float]) -> None:
-                bars(stage, done, total, figures)
-                if callback and figures:
-                    callback(stage, done, dict(figures))
+            def progress(stage: str, done: int, total: int, metrics: dict[str, float]) -> None:
+                bars(stage, done, total, metrics)
+                if callback and metrics:
+                    callback(stage, done, dict(metrics))
 
             fit = job.run(progress, checkpoint)
         if checkpoint:

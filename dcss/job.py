@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dcss import __version__, registry, settings, trust
+from dcss import __version__, registry, settings
 from dcss.choices import Choices, recipe_class
 from dcss.contracts import (
     Assignments,
@@ -25,15 +25,16 @@ from dcss.contracts import (
     TensorSource,
     as_source,
 )
-from dcss.engine import ranks, runtime
-from dcss.engine.count import rank_counts
-from dcss.engine.geometry import cluster_means
-from dcss.engine.journal import Journal
-from dcss.engine.loop import Progress, no_progress
-from dcss.engine.trainer import Record, Trainer, training_rows
 from dcss.errors import InputError
-from dcss.model import Model, encoder_options
+from dcss.inference import trust
+from dcss.inference.model import Model, encoder_options
+from dcss.partition.count import rank_counts
+from dcss.partition.geometry import cluster_means
 from dcss.settings import Settings
+from dcss.training import devices, distributed
+from dcss.training.checkpoint import Checkpoint
+from dcss.training.loop import Progress, no_progress
+from dcss.training.trainer import Record, Trainer, training_rows
 
 
 @dataclass
@@ -72,7 +73,7 @@ class Fit:
 def fit_steps(steps: Sequence[Features], items: Any, context: Context, notes: list[str]) -> Any:
     for step in steps:
         notes.extend(step.fit(items, context))
-        vars(step).update(ranks.agreed(vars(step)))
+        vars(step).update(distributed.agreed(vars(step)))
         items = step.transform(items, context)
     return items
 
@@ -96,7 +97,7 @@ class Job:
         self.previous, self.span, self.device = (
             previous,
             choices.span(),
-            runtime.choose_device(choices.device),
+            devices.choose_device(choices.device),
         )
         if not 0 <= choices.seed < 2**63:
             raise InputError(f"The seed must be from 0 to 2^63 − 1, not {choices.seed}.")
@@ -127,13 +128,13 @@ class Job:
     def run(self, progress: Progress = no_progress, checkpoint: Path | None = None) -> Fit:
         """A long run keeps a checkpoint, from which the same job resumes. The caller removes it."""
         context = Context(self.device, self.precision, progress)
-        with runtime.seeded(self.choices.seed, self.device), torch.enable_grad():
-            given, merits = self.given_labels(context), ranks.agreed(self._rank_counts(context))
+        with devices.seeded(self.choices.seed, self.device), torch.enable_grad():
+            given, merits = self.given_labels(context), distributed.agreed(self._rank_counts(context))
             model, source, guide, notes = self.prepare(next(iter(merits), self.span[0]), context)
             seconds = time.perf_counter() - self.clock
             model.network.to(self.device).pair.calibrate(source)
             job = [__version__, self.choices.seed, model.request, model.settings, model.encoder_options]
-            journal = Journal(
+            journal = Checkpoint(
                 checkpoint, model.settings.checkpoint_seconds, [*job, model.recipe, guide, given]
             )
             notes += ["Resumed from a checkpoint."] * bool(journal.saved)
@@ -198,9 +199,9 @@ class Job:
         plan = self.recipe.plan(self.dataset, request)
         encoder = request.encoder or plan.encoder
         training, suggested = plan.settings, plan.encoder_options if encoder == plan.encoder else {}
-        if count > settings.CROWD:
-            training = {**settings.FOR_A_CROWD, **training}
-            suggested = {**registry.get("encoder", encoder).FOR_A_CROWD, **suggested}
+        if count > settings.LARGE_K:
+            training = {**settings.LARGE_K_DEFAULTS, **training}
+            suggested = {**registry.get("encoder", encoder).LARGE_K_DEFAULTS, **suggested}
         resolved = settings.resolve(training, request.preset, self.training)
         options = encoder_options(encoder, {**suggested, **self.encoder_values})
         guide, guide_notes = self._guide(plan, context)

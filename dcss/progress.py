@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from dcss.engine.loop import Figures, Progress, no_progress
-from dcss.engine.trainer import TITLES
+from dcss.training.loop import Metrics, Progress, no_progress
+from dcss.training.trainer import TITLES
 
 
 @contextmanager
@@ -20,12 +20,12 @@ def progress_bars(shown: bool) -> Iterator[Progress]:
     with bars.Progress(*columns, console=Console(stderr=True), transient=True) as display:
         waiting = display.add_task("Preparing", total=None, loss="")
 
-        def report(stage: str, done: int, total: int, figures: Figures) -> None:
+        def report(stage: str, done: int, total: int, metrics: Metrics) -> None:
             display.update(waiting, visible=False)
             if stage not in tasks:
                 tasks[stage] = display.add_task(TITLES.get(stage, stage.capitalize()), total=total, loss="")
             display.update(
-                tasks[stage], completed=done, loss=f"loss {figures['loss']:.4g}" if figures else ""
+                tasks[stage], completed=done, loss=f"loss {metrics['loss']:.4g}" if metrics else ""
             )
 
         yield report

@@ -10,11 +10,11 @@ from torch import Tensor, nn
 
 from dcss.choices import Choices
 from dcss.contracts import Context, Dataset, EncoderPair, Source
-from dcss.engine.geometry import nearest_centres
-from dcss.engine.network import Network
 from dcss.errors import InputError
+from dcss.inference.model import Model
 from dcss.job import Job
-from dcss.model import Model
+from dcss.partition.geometry import nearest_centres
+from dcss.training.network import Network
 
 ALONE = {"pretrain_epochs": 0, "phase1_epochs": 0, "phase2_epochs": 24}
 

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn import datasets
 
 from dcss import DCSS, InputError
-from dcss.engine import phases
+from dcss.training import stages
 from helpers import QUICK, accuracy
 
 SHAPES = {
@@ -53,7 +53,7 @@ def test_paper_preset():
 
 @pytest.mark.parametrize(("mode", "steps"), [("joint", 1), ("per_cluster", 3)])
 def test_phase1_steps_per_batch(blobs, monkeypatch, mode, steps):
-    counts, losses = [], phases.Phase1.losses
+    counts, losses = [], stages.Phase1.losses
 
     def counted(self, indices):
         counts.append(0)
@@ -61,7 +61,7 @@ def test_phase1_steps_per_batch(blobs, monkeypatch, mode, steps):
             counts[-1] += 1
             yield step
 
-    monkeypatch.setattr(phases.Phase1, "losses", counted)
+    monkeypatch.setattr(stages.Phase1, "losses", counted)
     DCSS(3, settings=QUICK | {"phase1_steps": mode}).fit(blobs[0])
     assert set(counts) == {steps}
 
@@ -168,7 +168,7 @@ def test_hopeless_pretraining_is_an_error(blobs):
     ],
 )
 def test_unusable_input_is_refused_before_training(monkeypatch, points, message):
-    monkeypatch.delattr("dcss.engine.trainer.train")
+    monkeypatch.delattr("dcss.training.trainer.train")
     with pytest.raises(InputError, match=message):
         DCSS(3).fit(points)
 

@@ -6,7 +6,8 @@ import pytest
 import torch
 
 import dcss
-from dcss import files, registry
+from dcss import registry
+from dcss.io import files
 from dcss_encoders.vision.contrastive import moco_loss, simclr_loss
 from helpers import QUICK, accuracy, drawn_shapes
 

@@ -6,11 +6,11 @@ import torch
 
 import dcss
 from dcss.contracts import TensorSource
-from dcss.engine import runtime
-from dcss.engine.graph import NeighbourGraph
-from dcss.engine.network import Network
-from dcss.engine.phases import Phase1, Phase2, Pretraining, Workspace
+from dcss.partition.neighbours import NeighbourGraph
 from dcss.settings import resolve
+from dcss.training import devices
+from dcss.training.network import Network
+from dcss.training.stages import Phase1, Phase2, Pretraining, Workspace
 from dcss_encoders.dense import DenseOptions, DensePair
 from helpers import QUICK, accuracy
 
@@ -44,10 +44,10 @@ def test_bfloat16_training(blobs):
 @pytest.mark.parametrize("name", ["gpu", "cuda:x", "cuda:99", "mps:9"])
 def test_a_missing_device_is_named(name):
     with pytest.raises(dcss.InputError, match=name):
-        runtime.choose_device(name)
+        devices.choose_device(name)
 
 
-@pytest.mark.skipif(runtime.choose_device().type == "cpu", reason="needs a GPU")
+@pytest.mark.skipif(devices.choose_device().type == "cpu", reason="needs a GPU")
 def test_a_model_fitted_on_a_gpu_predicts_on_a_cpu(blobs, tmp_path):
     model = dcss.DCSS(3).fit(blobs[0])
     model.save(tmp_path)

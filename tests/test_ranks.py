@@ -13,8 +13,8 @@ import safetensors.torch
 import torch
 
 import dcss
-from dcss import outputs
-from dcss.engine import runtime
+from dcss.io import outputs
+from dcss.training import devices
 from helpers import QUICK, QUICK_FLAGS, accuracy, drawn_shapes, read_assignments
 from two_ranks import results
 
@@ -106,4 +106,4 @@ def test_chunks_shrink_when_the_device_lacks_memory():
             raise torch.OutOfMemoryError
         return 2 * chunk
 
-    assert torch.cat(runtime.in_chunks(double, torch.arange(25), 20)).tolist() == list(range(0, 50, 2))
+    assert torch.cat(devices.in_chunks(double, torch.arange(25), 20)).tolist() == list(range(0, 50, 2))

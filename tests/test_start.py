@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 from sklearn.neighbors import NearestNeighbors
 
-from dcss.engine import geometry, runtime
-from dcss.engine.graph import NeighbourGraph
-from dcss.engine.groups import merge_groups, move_groups
-from dcss.engine.phases import Targets
-from dcss.engine.start import Cost, cheapest
+from dcss.partition import geometry
+from dcss.partition.groups import merge_groups, move_groups
+from dcss.partition.neighbours import NeighbourGraph
+from dcss.partition.start import Cost, cheapest
+from dcss.training import devices
+from dcss.training.stages import Targets
 from helpers import accuracy
 
 LINE = torch.tensor([[0.0], [1.0], [2.5], [10.0], [11.0], [12.5]])
@@ -22,7 +23,7 @@ LINKS = np.array([[9.0, 5, 0, 0], [5, 9, 1, 0], [0, 1, 9, 5], [0, 0, 5, 9]])
 
 @pytest.fixture(autouse=True)
 def seeded():
-    with runtime.seeded(0, torch.device("cpu")):
+    with devices.seeded(0, torch.device("cpu")):
         yield
 
 

@@ -7,9 +7,9 @@ import torch
 from sklearn import datasets, metrics
 
 from dcss import DCSS, InputError
-from dcss.engine import phases, symptoms
-from dcss.engine.geometry import silhouette
+from dcss.partition.geometry import silhouette
 from dcss.settings import Settings
+from dcss.training import stages, symptoms
 from helpers import QUICK, accuracy
 
 
@@ -101,12 +101,12 @@ def test_a_soft_q_gets_more_training(blobs, monkeypatch):
 
 
 def test_a_swinging_phase_is_redone_more_slowly(blobs, monkeypatch):
-    factors, honest = iter([1] * 6 + [50] * 6 + [1] * 6 + [50] * 6), phases.Phase1.losses
+    factors, honest = iter([1] * 6 + [50] * 6 + [1] * 6 + [50] * 6), stages.Phase1.losses
 
     def swinging(self, indices):
         return ((loss * next(factors, 1), parts) for loss, parts in honest(self, indices))
 
-    monkeypatch.setattr(phases.Phase1, "losses", swinging)
+    monkeypatch.setattr(stages.Phase1, "losses", swinging)
     model = DCSS(3, settings=QUICK).fit(blobs[0])
     assert "Phase 1 had a swinging loss and was undone, then tried more slowly." in model.notes_
     assert accuracy(blobs[1], model.labels_) == 100

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from dcss.cache import cached_rows
 from dcss.contracts import Context, TensorSource
-from dcss.engine import ranks, runtime
-from dcss.engine.graph import NeighbourGraph
-from dcss.engine.network import Network
-from dcss.engine.phases import Phase1, Phase2, Pretraining, Workspace
+from dcss.io.cache import cached_rows
+from dcss.partition.neighbours import NeighbourGraph
 from dcss.settings import Settings
+from dcss.training import devices, distributed
+from dcss.training.network import Network
+from dcss.training.stages import Phase1, Phase2, Pretraining, Workspace
 from dcss_encoders.dense import DenseOptions, DensePair
 
 CPU, computed = torch.device("cpu"), []
@@ -27,7 +27,7 @@ def results():
     found = {
         "features": torch.tensor(cached_rows("ranks", [bytes([n]) for n in range(5)], extract, Context(CPU)))
     }
-    with runtime.seeded(0, CPU):
+    with devices.seeded(0, CPU):
         source, settings, rows = TensorSource(torch.rand(41, 5)), Settings(), torch.arange(41)
         # Noise and the draw among neighbours would differ with the number of ranks.
         pair, graph = (
@@ -36,11 +36,11 @@ def results():
         )
         network = Network(pair, 3, settings, source.description)
         network.centres.normal_(std=0.1)
-        work = Workspace(network, source, rows, graph, settings, runtime.autocast(CPU, "float32", False))
+        work = Workspace(network, source, rows, graph, settings, devices.autocast(CPU, "float32", False))
         for stage in (Pretraining(work), Phase1(work, rows % 3), Phase2(work, rows % 3)):
             network.zero_grad()
             next(stage.losses(rows[:33]))[0].backward()
-            ranks.average_gradients(network)
+            distributed.average_gradients(network)
             found[stage.name] = torch.cat(
                 [p.grad.flatten() for p in network.parameters() if p.grad is not None]
             )
@@ -49,6 +49,6 @@ def results():
 
 
 if __name__ == "__main__":
-    with ranks.joined():
-        torch.save(results(), str(ranks.rank()))
-        Path(f"{ranks.rank()}.json").write_text(json.dumps(computed))
+    with distributed.joined():
+        torch.save(results(), str(distributed.rank()))
+        Path(f"{distributed.rank()}.json").write_text(json.dumps(computed))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from dcss.errors import InputError
-from dcss.files import written_by_dcss
+from dcss.io.files import written_by_dcss
 from dcss_datasets import compressed
 
 MOST_BYTES = 2**30  # in one file

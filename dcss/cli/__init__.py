@@ -35,9 +35,9 @@ def _print_version(asked: bool) -> None:
 
 
 def _joined(data: Path, nodes: Path | None) -> Any:
-    from dcss.contracts import WithNodes
+    from dcss.contracts import WithSideTable
 
-    return WithNodes(data, nodes) if nodes else data
+    return WithSideTable(data, nodes) if nodes else data
 
 
 @app.callback()
@@ -80,9 +80,9 @@ def fit(
     force: Force = False,
 ) -> None:
     """Cluster a data set, and write the assignments, a report and a model."""
-    from dcss import storage
     from dcss.choices import Choices
     from dcss.cli import fitting
+    from dcss.io import storage
     from dcss.job import Job
     from dcss.settings import from_file_and_flags
 
@@ -234,9 +234,9 @@ def demo(
 def _ranks() -> AbstractContextManager[None]:
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         return nullcontext()
-    from dcss.engine import ranks
+    from dcss.training import distributed
 
-    return ranks.joined()
+    return distributed.joined()
 
 
 def main() -> None:

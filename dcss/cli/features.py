@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from dcss import files, registry
+from dcss import registry
 from dcss.choices import recipe_class
 from dcss.cli.fitting import what_was_read
 from dcss.cli.terminal import plain
 from dcss.contracts import Context, Request
-from dcss.engine import ranks, runtime
 from dcss.errors import InputError
+from dcss.io import files
 from dcss.job import fit_steps
 from dcss.progress import progress_bars
 from dcss.settings import Settings, take
+from dcss.training import devices, distributed
 
 
 def embed(
@@ -34,7 +35,7 @@ def embed(
     ids_file = out.with_suffix(".ids.csv")
     for path in [out, ids_file] if out.suffix == ".npy" else [out]:
         files.check_file(path, force)
-    kind, where = recipe_class(recipe, data, chosen), runtime.choose_device(device)
+    kind, where = recipe_class(recipe, data, chosen), devices.choose_device(device)
     options, common = take(chosen, kind.names(), ["precision"])
     precision, reader = Settings(**common).precision, kind(**options)
     dataset = reader.read(data)
@@ -43,11 +44,11 @@ def embed(
     steps = reader.plan(dataset, Request(16, features=features)).features
     last = max((number for number, step in enumerate(steps) if step.extracts), default=len(steps))
     notes: list[str] = []
-    with progress_bars(sys.stderr.isatty()) as progress, runtime.seeded(0, where):
+    with progress_bars(sys.stderr.isatty()) as progress, devices.seeded(0, where):
         rows = np.asarray(
             fit_steps(steps[: last + 1], dataset.items, Context(where, precision, progress), notes)
         )
-    if ranks.rank():
+    if distributed.rank():
         return
 
     content = io.BytesIO()
@@ -68,7 +69,7 @@ def pretrain(
     data: Path, method: str, chosen: dict[str, Any], seed: int, device: str, out: Path, force: bool
 ) -> None:
     start = time.perf_counter()
-    trainer, where = registry.get("pretrainer", method), runtime.choose_device(device)
+    trainer, where = registry.get("pretrainer", method), devices.choose_device(device)
     kind = recipe_class(trainer.recipe, data)
     own, reading, common = take(chosen, trainer.Options.names(), kind.names(), ["precision"])
     options, precision = trainer.Options(**own), Settings(**common).precision

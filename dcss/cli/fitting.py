@@ -8,20 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from dcss import files, outputs, spreadsheet, storage, trust
 from dcss.cli.terminal import plain, table
 from dcss.contracts import Assignments, Card, Dataset
-from dcss.engine import ranks
 from dcss.errors import unknown_name
+from dcss.inference import trust
+from dcss.io import files, outputs, spreadsheet, storage
 from dcss.job import Fit, Job
 from dcss.progress import progress_bars
 from dcss.settings import take
+from dcss.training import distributed
 
 SHOWN = 30  # clusters in the summary
 
 
 def fit(make_job: Callable[[], Job], out: Path | None, force: bool, exports: Sequence[str] = ()) -> Fit:
-    if out and not ranks.rank():
+    if out and not distributed.rank():
         outputs.check_folder(out, force)
     job = make_job()
     for kind in set(exports) - set(job.recipe.exports):
@@ -31,7 +32,7 @@ def fit(make_job: Callable[[], Job], out: Path | None, force: bool, exports: Seq
     print(what_was_read(job.dataset), flush=True)
     with progress_bars(sys.stderr.isatty()) as progress:
         result = job.run(progress, out and out / outputs.CHECKPOINT)
-    if ranks.rank():
+    if distributed.rank():
         return result
     description = result.description
     if out:
@@ -58,7 +59,7 @@ def predict(
     print(what_was_read(dataset), file=sys.stderr)
     with progress_bars(sys.stderr.isatty()) as progress:
         content = outputs.assignments_csv(model.predict(dataset, progress))
-    if ranks.rank():
+    if distributed.rank():
         return
     if out:
         files.publish_file(out, content)

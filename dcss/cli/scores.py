@@ -11,7 +11,7 @@ from dcss.cli.terminal import table
 from dcss.errors import InputError
 
 if TYPE_CHECKING:
-    from dcss.engine.trainer import Record
+    from dcss.training.trainer import Record
 
 STAGE_TITLES = {
     "input": "k-means on the input",

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from dcss import __version__, trust
+from dcss import __version__
 from dcss.errors import unknown_name
-from dcss.files import publish_file
+from dcss.inference import trust
+from dcss.io.files import publish_file
 from dcss.job import Fit
 from dcss.report import maps, plots, sketches
 

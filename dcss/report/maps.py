@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dcss.engine.geometry import nearest_neighbours
+from dcss.partition.geometry import nearest_neighbours
 
 POINTS = 1500
 

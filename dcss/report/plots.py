@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dcss.engine.loop import Figures
+from dcss.training.loop import Metrics
 
 Plot = dict[str, Any]
 PALETTE = "#4269d0 #ef9c17 #e4534b #3ca951 #a463f2 #2fb5ad #ff8ab7 #9c6b4e #97bbf5 #7d828c".split()  # noqa: SIM905
@@ -62,7 +62,7 @@ def item_map(title: str, places: np.ndarray, labels: np.ndarray, rows: list[int]
     return _plot(title, [points], annotations=numbers, margin=margin, hovermode="closest", **bare)
 
 
-def curves(title: str, history: list[Figures], names: Sequence[str], scale: str = "linear") -> Plot:
+def curves(title: str, history: list[Metrics], names: Sequence[str], scale: str = "linear") -> Plot:
     epochs = list(range(1, len(history) + 1))
     traces = [
         {"type": "scatter", "x": epochs, "y": [row[name] for row in history], "name": name.replace("_", " ")}
@@ -76,7 +76,7 @@ def curves(title: str, history: list[Figures], names: Sequence[str], scale: str 
     return _plot(title, traces, showlegend=len(traces) > 1, **axes)
 
 
-def training(history: Mapping[str, list[Figures]]) -> dict[str, Plot]:
+def training(history: Mapping[str, list[Metrics]]) -> dict[str, Plot]:
     wanted = {
         "pretrain-loss": ("pretrain", "Pretraining: losses", ["reconstruction", "neighbours"], "log"),
         "phase1-loss": ("phase1", "Phase 1: losses", ["reconstruction", "centring", "neighbours"], "log"),

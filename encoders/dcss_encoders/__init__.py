@@ -16,7 +16,7 @@ PLUGINS = {
         "checkpoint": "dcss_encoders.vision.checkpoints:Checkpoint",
         "convolutions": "dcss_encoders.series.convolutions:RandomConvolutions",
         "dinov2": "dcss_encoders.vision.extractors:Dinov2",
-        "gradients": "dcss_encoders.vision.gradients:Gradients",
+        "gradients": "dcss_encoders.vision.hog:Hog",
         "hf": "dcss_encoders.vision.extractors:HuggingFace",
         "moco": "dcss_encoders.vision.checkpoints:Moco",
         "neighbourhoods": "dcss_encoders.graphs.source:Neighbourhoods",

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from dcss.contracts import ERROR_SCALE, EncoderPair, Source
-from dcss.engine.geometry import squared_distances
+from dcss.partition.geometry import squared_distances
 from dcss.settings import Checked
 
 
@@ -35,7 +35,7 @@ class DensePair(EncoderPair):
     """Fully connected layers, for vectors and extracted features."""
 
     Options = DenseOptions
-    FOR_A_CROWD: ClassVar = {"depth": 1, "noise": 0.2}  # it must learn each cluster from few examples
+    LARGE_K_DEFAULTS: ClassVar = {"depth": 1, "noise": 0.2}  # it must learn each cluster from few examples
     mean: Tensor
     spread: Tensor
     noise: Tensor

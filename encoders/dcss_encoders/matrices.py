@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from dcss.engine.runtime import in_parallel
+from dcss.training.devices import in_parallel
 
 CELLS = 2**19
 

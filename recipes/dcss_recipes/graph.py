@@ -10,7 +10,7 @@ import numpy as np
 
 from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
 from dcss.errors import unknown_name
-from dcss.files import Content, csv_bytes
+from dcss.io.files import Content, csv_bytes
 from dcss_datasets import arrays
 from dcss_datasets.graphs import Attributes, Graph, GraphOptions, cluster_volumes
 from dcss_encoders.graphs.known import KnownNodes
@@ -37,7 +37,7 @@ class GraphRecipe(GraphOptions, Recipe):
     """Graphs: edge lists with a table of nodes, GraphML, GML, networkx, PyG and sparse adjacency matrices."""
 
     exports = ("graphml", "xlsx")
-    takes_nodes = True
+    takes_side_table = True
 
     @staticmethod
     def recognises(data: Any) -> bool:

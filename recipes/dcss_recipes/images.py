@@ -8,14 +8,14 @@ from typing import Any, Literal
 from dcss import registry
 from dcss.contracts import Assignments, Card, Dataset, Features, Plan, Preview, Recipe, Request
 from dcss.errors import InputError
-from dcss.files import Content
+from dcss.io.files import Content
 from dcss_datasets import arrays
 from dcss_datasets.folders import entries_of, is_hidden
 from dcss_datasets.images import Images, Levels, read_images
 from dcss_datasets.pictures import SUFFIXES
 from dcss_encoders.pca import Pca
 from dcss_encoders.vision.checkpoints import Checkpoint
-from dcss_encoders.vision.gradients import Gradients
+from dcss_encoders.vision.hog import Hog
 from dcss_encoders.vision.pixels import Pixels
 
 SMALL = 64  # pixels on the longer side
@@ -75,7 +75,7 @@ class ImageRecipe(Recipe):
         )
         step = extractor(request.features or choice)
         # These features are all positive and much alike, so a few components would dominate them.
-        reduction = Pca(unit_length=True, whitening=0.4 if isinstance(step, Gradients | Checkpoint) else 0)
+        reduction = Pca(unit_length=True, whitening=0.4 if isinstance(step, Hog | Checkpoint) else 0)
         vectors = [Levels(), Pixels(self.side) if isinstance(step, Pixels) else step, reduction]
         if on_pixels:
             longer = {"phase1_epochs": 12, "t1": 2, "phase2_epochs": 16}

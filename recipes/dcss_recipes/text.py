@@ -9,8 +9,8 @@ import numpy as np
 
 from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
 from dcss.errors import unknown_name
-from dcss.files import Content
-from dcss.spreadsheet import xlsx_bytes
+from dcss.io.files import Content
+from dcss.io.spreadsheet import xlsx_bytes
 from dcss_datasets import arrays
 from dcss_datasets.text_options import TextOptions
 from dcss_encoders.pca import Pca

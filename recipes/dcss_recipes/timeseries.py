@@ -9,7 +9,7 @@ import numpy as np
 
 from dcss.contracts import Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
 from dcss.errors import unknown_name
-from dcss.files import csv_bytes
+from dcss.io.files import csv_bytes
 from dcss_datasets import arrays
 from dcss_datasets.series import Channels, Series, SeriesOptions, read_series
 from dcss_encoders.pca import Pca

@@ -70,9 +70,9 @@ class GraphPair(EncoderPair):
         features = (self.features(u) - batch.values[batch.targets] / self.spread).square().mean(1)
         query = self.links(u) / math.sqrt(states.shape[1])
         is_edge = batch.neighbours != batch.targets[:, None]
-        is_absent = (batch.neighbours[:, :, None] != batch.strangers).all(1)
+        is_absent = (batch.neighbours[:, :, None] != batch.negatives).all(1)
         missed = softplus(-(states[batch.neighbours] * query[:, None]).sum(2)) * is_edge
-        invented = softplus(query @ states[batch.strangers].T) * is_absent
+        invented = softplus(query @ states[batch.negatives].T) * is_absent
         links = missed.sum(1) / is_edge.sum(1).clamp_min(1) + invented.sum(1) / is_absent.sum(1).clamp_min(1)
         # Knowing nothing costs 1 in the features and 2 ln 2 in the links.
         return u, ERROR_SCALE * (features + links / (2 * math.log(2))) / 2

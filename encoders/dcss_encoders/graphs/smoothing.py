@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
 
 from dcss.contracts import Context
-from dcss.engine.geometry import cluster_means, distinct_rows, kmeans, nearest_centres
+from dcss.partition.geometry import cluster_means, distinct_rows, kmeans, nearest_centres
 from dcss_encoders.graphs.known import KnownNodes
 from dcss_encoders.graphs.operators import Edges, leading_eigenvectors
 from dcss_encoders.graphs.scaling import Nodes

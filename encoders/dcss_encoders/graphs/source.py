@@ -12,7 +12,7 @@ from dcss_encoders.graphs.scaling import Nodes
 from dcss_encoders.graphs.smoothing import Smoothing
 
 FANOUT = 16  # neighbours that a node hears; with a bound, a batch does not grow with the graph
-STRANGERS = 32  # random nodes in a batch, as the non-edges
+NEGATIVES = 32  # random nodes in a batch, as the non-edges
 
 
 class GraphBatch(NamedTuple):
@@ -22,7 +22,7 @@ class GraphBatch(NamedTuple):
     near: int  # how many nodes are within one hop
     targets: Tensor
     neighbours: Tensor  # [B, 1 + FANOUT]: each target and then its neighbours, padded with itself
-    strangers: Tensor
+    negatives: Tensor
 
 
 def strongest_neighbours(adjacency: Any, scale: float) -> tuple[np.ndarray, np.ndarray]:
@@ -64,9 +64,9 @@ class GraphSource(Source):
         targets = self.items[indices]
         # Spread over the nodes by the first target, so that a batch needs no random state.
         # Outside training they are fixed, or a node's error would depend on its batch.
-        steps = torch.arange(1, STRANGERS + 1, device=targets.device) * 2_654_435_761
-        strangers = (targets.sum() * torch.is_grad_enabled() + steps) % len(self.values)
-        near = torch.cat([self.heard[targets].flatten(), strangers]).unique()
+        steps = torch.arange(1, NEGATIVES + 1, device=targets.device) * 2_654_435_761
+        negatives = (targets.sum() * torch.is_grad_enabled() + steps) % len(self.values)
+        near = torch.cat([self.heard[targets].flatten(), negatives]).unique()
         around = self.heard[near].unique()
         nodes = torch.cat([near, around[~torch.isin(around, near)]])
         ordered, position = nodes.sort()
@@ -87,7 +87,7 @@ class GraphSource(Source):
             len(near),
             local(targets),
             local(self.heard[targets]),
-            local(strangers),
+            local(negatives),
         )
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from dcss.cache import cached_rows
 from dcss.contracts import Context, Features
-from dcss.engine import runtime
+from dcss.io.cache import cached_rows
+from dcss.training import devices
 from dcss_encoders import hub
 from dcss_encoders.text.declared import Declared, pool
 from dcss_encoders.text.pieces import Splitter, like_lengths, padded, token_budget
@@ -71,7 +71,7 @@ class Sentences(TextModel):
     def transform(self, items: Any, context: Context) -> Embedded:
         hub.check_unchanged(self.name, self.revision)
         settings = ["sentences", self.name, self.revision, self.prefix]
-        halved = runtime.uses_bfloat16(context.device, context.precision, large=True)
+        halved = devices.uses_bfloat16(context.device, context.precision, large=True)
         fingerprints = [hashlib.sha256(text.encode(errors="replace")).digest() for text in items.texts]
 
         def compute(indices: list[int]) -> Iterator[np.ndarray]:
@@ -81,9 +81,9 @@ class Sentences(TextModel):
 
     def _encode(self, texts: list[str], context: Context) -> Iterator[np.ndarray]:
         device, declared = context.device, Declared(self.name, self.revision)
-        with runtime.seeded(0, device):
+        with devices.seeded(0, device):
             model, head = load_transformer(self.name, self.revision), declared.head().to(device)
-        model = runtime.for_inference(model, device, context.precision)
+        model = devices.for_inference(model, device, context.precision)
         split = self.splitter(declared)
         unpooled = 0 if declared.pools_prefix or not self.prefix else len(split.opening) + split.prefix_length
 
@@ -92,20 +92,20 @@ class Sentences(TextModel):
             tokens, mask = padded(
                 [pieces[n] for n in places.tolist()], split.tokenizer.pad_token_id or 0, device
             )
-            with runtime.autocast(device, context.precision, large=True):
+            with devices.autocast(device, context.precision, large=True):
                 states = model(input_ids=tokens, attention_mask=mask.long())[0].float()
             mask[:, :unpooled] = False
             return torch.cat([pool(states, mask, mode) for mode in declared.modes], 1)
 
         def of_group(group: np.ndarray) -> torch.Tensor:
-            return torch.cat(runtime.in_chunks(pooled, torch.from_numpy(group), len(group)))
+            return torch.cat(devices.in_chunks(pooled, torch.from_numpy(group), len(group)))
 
         for first in range(0, len(texts), BLOCK):
             block = texts[first : first + BLOCK]
             documents = split([text.lower() for text in block] if declared.lower_case else block)
             pieces = [piece for document in documents for piece in document]
             groups = list(like_lengths(list(map(len, pieces)), token_budget(device)))
-            rows = torch.cat(runtime.in_parallel(of_group, groups, device))
+            rows = torch.cat(devices.in_parallel(of_group, groups, device))
             rows = rows[np.concatenate(groups).argsort()].split(list(map(len, documents)))
             with torch.inference_mode():
                 vectors = head(torch.stack([part.mean(0) for part in rows])).cpu().numpy()

@@ -15,12 +15,12 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
-from dcss import files
 from dcss.contracts import Context
-from dcss.engine import ranks, runtime
-from dcss.engine.loop import Adam, Figures, train
 from dcss.errors import InputError
+from dcss.io import files
 from dcss.settings import Checked
+from dcss.training import devices, distributed
+from dcss.training.loop import Adam, Metrics, train
 from dcss_encoders.vision import pixels
 from dcss_encoders.vision.augment import contrastive_view
 from dcss_encoders.vision.layouts import IMAGENET
@@ -87,17 +87,17 @@ class Simclr(nn.Module):
             "declared": True,
             **IMAGENET,
         }
-        with runtime.seeded(seed, context.device):
+        with devices.seeded(seed, context.device):
             self.backbone = ResNet(**self.architecture["resnet"])
             hidden = nn.Linear(self.backbone.out_channels, 512, bias=False)
             self.head = nn.Sequential(hidden, nn.BatchNorm1d(512), nn.ReLU(), nn.Linear(512, PROJECTION))
         self.carried = dict[str, Tensor]()
-        self.autocast = runtime.autocast(context.device, context.precision, large=True)
+        self.autocast = devices.autocast(context.device, context.precision, large=True)
         self.mean, self.std = (
             torch.tensor(IMAGENET[key], device=context.device)[:, None, None] for key in IMAGENET
         )
 
-    def run(self, path: Path, restart: bool) -> list[Figures]:
+    def run(self, path: Path, restart: bool) -> list[Metrics]:
         """Train, writing the checkpoint after every epoch. An unfinished one at `path` is resumed."""
         device, side = self.context.device, self.architecture["side"]
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -110,18 +110,18 @@ class Simclr(nn.Module):
             "pictures": content,
         }
         state = self.state_dict() | optimiser.tensors()
-        history = ranks.agreed([] if ranks.rank() else _resume(path, job, state, restart))
+        history = distributed.agreed([] if distributed.rank() else _resume(path, job, state, restart))
         for tensor in state.values():
-            tensor.copy_(ranks.agreed_tensor(tensor))
+            tensor.copy_(distributed.agreed_tensor(tensor))
         thumbnails = (
             (255 * batch.clamp(0, 1)).round() for batch in pixels.batches(self.pictures, [3, side, side])
         )
         self.thumbnails = pixels.gathered(thumbnails, len(self.pictures), torch.uint8).to(device)
 
-        def save(stage: str, done: int, total: int, figures: Figures) -> None:
-            if not math.isfinite(figures["loss"]):
+        def save(stage: str, done: int, total: int, metrics: Metrics) -> None:
+            if not math.isfinite(metrics["loss"]):
                 raise InputError("Pretraining diverged. Lower the setting lr.")
-            if ranks.rank():
+            if distributed.rank():
                 return
             notes = {"dcss": json.dumps({"backbone": self.architecture, "job": job, "history": history})}
             # What only resuming needs is dropped at the end.
@@ -131,9 +131,9 @@ class Simclr(nn.Module):
                 if done < total or key.startswith("backbone.")
             }
             files.publish_file(path, safetensors.torch.save(kept, notes))
-            self.context.progress(stage, done, total, figures)
+            self.context.progress(stage, done, total, metrics)
 
-        with runtime.seeded(self.seed, device):
+        with devices.seeded(self.seed, device):
             train(self, self, [optimiser], self.options.epochs, "trapezoid", save, history)
         return history
 
@@ -153,7 +153,7 @@ class Simclr(nn.Module):
             return normalize(head(backbone(views)).float())
 
     def losses(self, indices: Tensor) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
-        halves = ranks.sharded(
+        halves = distributed.sharded(
             lambda share: self.project(self.backbone, self.head, self.views(share)).chunk(2), indices
         )
         yield simclr_loss(torch.cat(list(halves)), self.options.temperature), {}
@@ -184,12 +184,12 @@ class Moco(Simclr):
                 self.key_backbone, self.key_head, second
             )
 
-        queries, keys = ranks.sharded(queries_and_keys, indices)
+        queries, keys = distributed.sharded(queries_and_keys, indices)
         yield moco_loss(queries, keys, self.queue, self.options.temperature), {}
         self.queue.copy_(torch.cat([keys, self.queue])[: len(self.queue)])
 
 
-def _resume(path: Path, job: dict[str, Any], state: dict[str, Tensor], restart: bool) -> list[Figures]:
+def _resume(path: Path, job: dict[str, Any], state: dict[str, Tensor], restart: bool) -> list[Metrics]:
     """Fill `state` from an earlier run of the same job, and return the epochs that it did."""
     if not path.exists():
         return []

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dcss.cache import cached_rows
 from dcss.contracts import Context, Features
-from dcss.engine import runtime
 from dcss.errors import InputError, unknown_name
+from dcss.io.cache import cached_rows
+from dcss.training import devices
 from dcss_encoders import hub
 from dcss_encoders.vision.pixels import Pictures
 
@@ -42,26 +42,26 @@ class Extractor(Features):
         device, on_cpu = context.device, context.device.type == "cpu"
 
         def compute(indices: list[int]) -> Iterator[np.ndarray]:
-            with runtime.seeded(0, context.device):
+            with devices.seeded(0, context.device):
                 backbone = self.load()
-            network = runtime.for_inference(backbone.network, device, context.precision)
+            network = devices.for_inference(backbone.network, device, context.precision)
 
             def load(index: int) -> Tensor:
                 return backbone.prepare(items.rgb(index, 2 * backbone.side))
 
             def features(batch: Tensor) -> Tensor:
-                with torch.inference_mode(), runtime.autocast(device, context.precision, large=True):
+                with torch.inference_mode(), devices.autocast(device, context.precision, large=True):
                     return backbone.pool(network(batch.to(device))).flatten(1).float().cpu()
 
             # Small chunks stay within a CPU's cache.
             for batch in items.in_parallel(load, indices, 16 * torch.get_num_threads() if on_cpu else 128):
-                chunks = runtime.in_chunks(features, torch.stack(batch), 4 if on_cpu else 128, on_cpu)
+                chunks = devices.in_chunks(features, torch.stack(batch), 4 if on_cpu else 128, on_cpu)
                 yield torch.cat(chunks).numpy()
 
         settings = [
             type(self).__name__,
             self.identity(),
-            runtime.uses_bfloat16(context.device, context.precision, large=True),
+            devices.uses_bfloat16(context.device, context.precision, large=True),
         ]
         return cached_rows(settings, items.fingerprints(), compute, context)
 

@@ -17,13 +17,13 @@ from dcss.contracts import (
     Recipe,
     Request,
     Source,
-    WithNodes,
+    WithSideTable,
     as_source,
 )
-from dcss.engine.loop import Progress, no_progress
-from dcss.engine.network import Network
 from dcss.errors import InputError
 from dcss.settings import Checked, Settings
+from dcss.training.loop import Progress, no_progress
+from dcss.training.network import Network
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Model:
         self.network = Network(pair, self.request.n_clusters, self.settings, self.description)
 
     def read(self, data: Any) -> Dataset:
-        if isinstance(data, WithNodes) and not self.recipe.takes_nodes:
+        if isinstance(data, WithSideTable) and not self.recipe.takes_side_table:
             raise InputError("This model takes no table of nodes.")
         return self.recipe.read(data, self.features)
 

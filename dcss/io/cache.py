@@ -13,8 +13,8 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from dcss.contracts import Context
-from dcss.engine import ranks
 from dcss.errors import InputError
+from dcss.training import distributed
 
 
 def cached_rows(
@@ -28,10 +28,10 @@ def cached_rows(
     Each batch is stored as it comes, so an interrupted extraction goes on where it stopped.
     With several ranks, each computes and stores its share.
     """
-    share = ranks.share(range(len(fingerprints)))
+    share = distributed.share(range(len(fingerprints)))
     own = fingerprints[share.start : share.stop]
     content = _stored(settings, own, lambda missing: compute([share[n] for n in missing]), context)
-    whole, *others = ranks.collected(content)
+    whole, *others = distributed.collected(content)
     for other in others:
         whole += other
     return np.frombuffer(whole, "<f4").reshape(len(fingerprints), -1)

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, distributed, nn
 
-from dcss.engine import runtime
+from dcss.training import devices
 
 T = TypeVar("T")
 # Not torch's own flag: a program that has a process group may well call dcss on one rank alone.
@@ -86,7 +86,7 @@ def sharded(function: Callable[[Tensor], Sequence[Tensor]], indices: Tensor) -> 
     if _size == 1 or len(indices) < 2 * _size:
         return function(indices)
     # Noise within the function must differ between the ranks, and leave their common random state alone.
-    with runtime.seeded(int(torch.randint(2**62, ())) + rank(), indices.device):
+    with devices.seeded(int(torch.randint(2**62, ())) + rank(), indices.device):
         results = function(share(indices))
     return [_gathered(own, len(indices)) for own in results]
 

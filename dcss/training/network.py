@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from dcss.contracts import EncoderPair, Source
-from dcss.engine import ranks, runtime
-from dcss.engine.certainty import Certainty
-from dcss.engine.graph import NeighbourGraph
-from dcss.engine.objectives import log_memberships
+from dcss.inference.confidence import Certainty
+from dcss.partition.neighbours import NeighbourGraph
 from dcss.settings import Settings
+from dcss.training import devices, distributed
+from dcss.training.losses import log_memberships
 
 INFERENCE_BATCH = 1024
 
@@ -20,10 +20,10 @@ def _over_items(function: Callable[[Tensor], Sequence[Tensor]], indices: Tensor)
     """A function's results for all the indices, in batches and with each rank taking its share."""
 
     def in_batches(share: Tensor) -> list[Tensor]:
-        parts = runtime.in_chunks(function, share, INFERENCE_BATCH * (1 if share.is_cpu else 16))
+        parts = devices.in_chunks(function, share, INFERENCE_BATCH * (1 if share.is_cpu else 16))
         return [torch.cat(part) for part in zip(*parts, strict=True)]
 
-    return ranks.sharded(in_batches, indices)
+    return distributed.sharded(in_batches, indices)
 
 
 class Network(nn.Module):

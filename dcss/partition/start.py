@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from dcss.engine.geometry import cluster_means, coarseness, kmeans, squared_distances
-from dcss.engine.graph import MANY, NeighbourGraph
-from dcss.engine.groups import merge_groups, move_groups
+from dcss.partition.geometry import cluster_means, coarseness, kmeans, squared_distances
+from dcss.partition.groups import merge_groups, move_groups
+from dcss.partition.neighbours import MANY, NeighbourGraph
 from dcss.settings import Settings
 
 

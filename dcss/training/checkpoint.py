@@ -12,23 +12,23 @@ import safetensors.torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from dcss import files
-from dcss.engine import ranks
-from dcss.engine.loop import Figures
 from dcss.errors import InputError
+from dcss.io import files
+from dcss.training import distributed
+from dcss.training.loop import Metrics
 
 
 def _copies(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return {key: tensor.to("cpu", copy=True).contiguous() for key, tensor in tensors.items()}
 
 
-class Journal:
+class Checkpoint:
     """`job` is everything that decides the result. A checkpoint of another job is not taken up."""
 
     def __init__(self, path: Path | None, seconds: float, job: list[Any]) -> None:
-        self.path, self.seconds, self.job = None if ranks.rank() else path, seconds, job
-        self.saved, self.saved_histories = ranks.agreed(self._read())
-        self.histories: list[list[Figures]] = []
+        self.path, self.seconds, self.job = None if distributed.rank() else path, seconds, job
+        self.saved, self.saved_histories = distributed.agreed(self._read())
+        self.histories: list[list[Metrics]] = []
         self.finished: dict[str, Tensor] = {}
         self.lasting: dict[str, Tensor] = {}
         self.passing: dict[str, Tensor] = {}
@@ -42,7 +42,7 @@ class Journal:
             digest.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
         return digest.hexdigest()
 
-    def _read(self) -> tuple[dict[str, Tensor], list[list[Figures]]]:
+    def _read(self) -> tuple[dict[str, Tensor], list[list[Metrics]]]:
         if not self.path or not self.path.exists():
             return {}, []
         try:
@@ -54,7 +54,7 @@ class Journal:
             return {}, []
         return safetensors.torch.load(self.path.read_bytes()), histories
 
-    def begin(self, lasting: dict[str, Tensor], passing: dict[str, Tensor]) -> list[Figures]:
+    def begin(self, lasting: dict[str, Tensor], passing: dict[str, Tensor]) -> list[Metrics]:
         """Start the next run of epochs: fill its tensors if it was saved, and return its history so far."""
         number = len(self.histories)
         self.lasting, self.passing = (

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 from torch import Tensor
 
-from dcss.engine.loop import Figures
 from dcss.settings import Settings
+from dcss.training.loop import Metrics
 
 SOFT = 0.8  # the mean largest entry of q
 
@@ -18,18 +18,18 @@ def harm(labels: Tensor, reference: Tensor, n_clusters: int) -> tuple[int, float
     return int((table.sum(1) == 0).sum()), max(0.0, 0.7 - purity)
 
 
-def swings(history: list[Figures]) -> bool:
+def swings(history: list[Metrics]) -> bool:
     """Whether the loss rose by a quarter in over a third of the epochs."""
     rises = [after["loss"] > 1.25 * before["loss"] for before, after in pairwise(history)]
     return len(rises) > 1 and 3 * sum(rises) > len(rises)
 
 
-def is_soft(history: list[Figures]) -> bool:
+def is_soft(history: list[Metrics]) -> bool:
     return bool(history) and history[-1]["top_q"] < SOFT
 
 
 def diagnose(
-    history: dict[str, list[Figures]], labels: dict[str, np.ndarray], n_clusters: int, settings: Settings
+    history: dict[str, list[Metrics]], labels: dict[str, np.ndarray], n_clusters: int, settings: Settings
 ) -> list[str]:
     """The symptoms that remain after the last stage."""
     first, second, found = history.get("phase1", []), history.get("phase2", []), []
@@ -40,11 +40,11 @@ def diagnose(
             "The loss of phase 1 stayed flat, so it added little to the first centres, which were kept. "
             "If its reconstruction error is near 32, raise pretrain_epochs; otherwise try another phase1_lr."
         )
-    if second and (zeta := min(figures["zeta"] for figures in second)) < settings.zeta - 0.02:
+    if second and (zeta := min(metrics["zeta"] for metrics in second)) < settings.zeta - 0.02:
         found.append(f"Almost no pairs were similar enough, so ζ was loosened as far as {zeta:.2f}.")
     elif second and not settings.adapt_thresholds:
         batch = min(settings.batch_size, len(labels["phase2"]))
-        if min(figures["similar_pairs"] for figures in second) < 0.05 * batch * (batch - 1) / n_clusters:
+        if min(metrics["similar_pairs"] for metrics in second) < 0.05 * batch * (batch - 1) / n_clusters:
             found.append(
                 "Almost no pairs were similar enough, and the thresholds stayed as adapt_thresholds is off. "
                 "Turn it on, or raise batch_size."

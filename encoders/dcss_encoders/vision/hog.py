@@ -42,7 +42,7 @@ def pooled_orientations(batch: Tensor) -> Tensor:
 
 
 @dataclass
-class Gradients(Features):
+class Hog(Features):
     """Pooled gradient orientations; the default for small grey pictures."""
 
     extracts = True

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from dcss.engine import runtime
+from dcss.training import devices
 
 
 def block_size(points: Tensor) -> int:
@@ -38,7 +38,7 @@ def nearest_neighbours(points: Tensor, count: int) -> Tensor:
         return places.gather(1, distances.gather(1, places).topk(count, largest=False).indices)
 
     rows = torch.arange(size, device=points.device)
-    return torch.cat(runtime.in_chunks(search, rows, max(64, block_size(points) // size), across_cores=True))
+    return torch.cat(devices.in_chunks(search, rows, max(64, block_size(points) // size), across_cores=True))
 
 
 def nearest_centres(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
@@ -50,7 +50,7 @@ def nearest_centres(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
         return (distances + torch.linalg.vector_norm(block, dim=1) ** 2).clamp_min(0), numbers
 
     distances, numbers = zip(
-        *runtime.in_chunks(nearest, points, max(64, block_size(points) // len(centres))), strict=True
+        *devices.in_chunks(nearest, points, max(64, block_size(points) // len(centres))), strict=True
     )
     return torch.cat(distances), torch.cat(numbers)
 

@@ -10,12 +10,13 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from dcss import __version__, files, registry
+from dcss import __version__, registry
 from dcss.contracts import Request
-from dcss.engine import runtime
 from dcss.errors import InputError
-from dcss.model import Model, encoder_options
+from dcss.inference.model import Model, encoder_options
+from dcss.io import files
 from dcss.settings import Settings
+from dcss.training import devices
 
 FORMAT = 1
 MANIFEST, WEIGHTS = "manifest.json", "weights.safetensors"
@@ -74,7 +75,7 @@ def load(folder: Path, device: str = "auto") -> Model:
             arrays = {key: value.numpy() for key, value in under(f"features.{number}.").items()}
             features.append(registry.get("features", step["name"])(**step["state"], **arrays))
         recipe, encoder = manifest["recipe"], manifest["encoder"]
-        with runtime.seeded(0, torch.device("cpu")):
+        with devices.seeded(0, torch.device("cpu")):
             model = Model(
                 registry.get("recipe", recipe["name"])(**recipe["options"]),
                 Request(**manifest["request"]),
@@ -87,7 +88,7 @@ def load(folder: Path, device: str = "auto") -> Model:
         model.network.load_state_dict(under("network."))
     except (InputError, KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"The model in {folder} does not fit this installation of dcss: {error}") from None
-    model.network.to(runtime.choose_device(device))
+    model.network.to(devices.choose_device(device))
     return model
 
 

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from dcss.engine.geometry import coarseness, covering_sample, kmeans, silhouette
-from dcss.engine.graph import MANY, NeighbourGraph
-from dcss.engine.groups import merge_groups
-from dcss.engine.start import group_links
+from dcss.partition.geometry import coarseness, covering_sample, kmeans, silhouette
+from dcss.partition.groups import merge_groups
+from dcss.partition.neighbours import MANY, NeighbourGraph
+from dcss.partition.start import group_links
 
 SAMPLE, JUDGED = 6000, 1500
 

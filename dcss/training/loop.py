@@ -8,13 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from dcss.engine import ranks, runtime
+from dcss.training import devices, distributed
 
-Figures = dict[str, float]
-Progress = Callable[[str, int, int, Figures], None]  # stage, epochs done, epochs in all, figures
+Metrics = dict[str, float]
+Progress = Callable[[str, int, int, Metrics], None]  # stage, epochs done, epochs in all, metrics
 
 
-def no_progress(stage: str, done: int, total: int, figures: Figures) -> None:
+def no_progress(stage: str, done: int, total: int, metrics: Metrics) -> None:
     pass
 
 
@@ -71,9 +71,9 @@ def train(
     epochs: int,
     schedule: str,
     progress: Progress,
-    history: list[Figures],
+    history: list[Metrics],
 ) -> None:
-    """Go on from the epochs in `history`, and add the mean figures of each new one.
+    """Go on from the epochs in `history`, and add the mean metrics of each new one.
 
     Only those are read back from the device. A seed for each epoch makes resuming exact.
     """
@@ -81,8 +81,8 @@ def train(
     for epoch in range(len(history), epochs):
         if history and not math.isfinite(history[-1]["loss"]):
             break
-        runtime.reseed(seed + 1 + epoch, device)
-        batches = list(map(ranks.agreed_tensor, objective.batches(epoch)))
+        devices.reseed(seed + 1 + epoch, device)
+        batches = list(map(distributed.agreed_tensor, objective.batches(epoch)))
         rows = []
         for number, indices in enumerate(batches):
             done = (epoch + (number + 0.5) / len(batches)) / epochs
@@ -90,12 +90,12 @@ def train(
             for loss, parts in objective.losses(indices):
                 if loss.requires_grad:
                     loss.backward()
-                ranks.average_gradients(network)
+                distributed.average_gradients(network)
                 for optimiser in optimisers:
                     optimiser.step(factor)
                 rows.append(torch.stack([loss, *parts.values()]).detach())
-        ranks.agree_on_buffers(network)
-        means = ranks.agreed(torch.stack(rows).mean(0).tolist())
+        distributed.agree_on_buffers(network)
+        means = distributed.agreed(torch.stack(rows).mean(0).tolist())
         history.append(dict(zip(["loss", *parts], means, strict=True)))
         progress(objective.name, epoch + 1, epochs, history[-1])
-    runtime.reseed(seed, device)
+    devices.reseed(seed, device)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from dcss.engine.geometry import squared_distances
+from dcss.partition.geometry import squared_distances
 
 TINY = 1e-12
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
-from dcss.engine.geometry import cluster_means
-from dcss.engine.graph import NeighbourGraph
+from dcss.partition.geometry import cluster_means
+from dcss.partition.neighbours import NeighbourGraph
 
 STEPS = 3  # of the walk among neighbours
 

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from dcss.engine import runtime
-from dcss.engine.geometry import cluster_means, coarseness, kmeans, nearest_neighbours, silhouette
-from dcss.engine.graph import NeighbourGraph
+from dcss.partition.geometry import cluster_means, coarseness, kmeans, nearest_neighbours, silhouette
+from dcss.partition.neighbours import NeighbourGraph
+from dcss.training import devices
 
 SAMPLE, NEIGHBOURS = 2000, 10
 CLEAR, SOME = 0.55, 0.3  # of `structure`
@@ -82,7 +82,7 @@ def appraise(guide: Tensor, labels: np.ndarray, kmeans_labels: np.ndarray) -> Tr
             "variance explained": float(means.square().sum(1) @ sizes.float() / centred.square().sum()),
         }
 
-    with runtime.seeded(0, points.device):
+    with devices.seeded(0, points.device):
         return Trust(
             structure(points, torch.from_numpy(labels[rows])), measures(labels), measures(kmeans_labels)
         )

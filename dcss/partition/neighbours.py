@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, one_hot
 
-from dcss.engine.geometry import nearest_neighbours
+from dcss.partition.geometry import nearest_neighbours
 
 MANY = 200  # clusters, beyond which the searches whose cost grows with K² or K³ are left out
 ONE_SIDED = 0.1  # the strength of a tie that only one of the two items names

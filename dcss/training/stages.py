@@ -10,10 +10,10 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from dcss.contracts import ERROR_SCALE, Source
-from dcss.engine import objectives, ranks
-from dcss.engine.graph import NeighbourGraph
-from dcss.engine.network import Network
+from dcss.partition.neighbours import NeighbourGraph
 from dcss.settings import Settings
+from dcss.training import distributed, losses
+from dcss.training.network import Network
 
 Steps = Iterator[tuple[Tensor, dict[str, Tensor]]]
 
@@ -36,7 +36,7 @@ class Workspace:
             with self.autocast:
                 return [values.float() for values in function(self.source.take(rows))]
 
-        return ranks.sharded(of_share, self.rows[indices])
+        return distributed.sharded(of_share, self.rows[indices])
 
     def encode(self, indices: Tensor) -> Tensor:
         return self._forward(lambda batch: [self.network.pair.encode(batch)], indices)[0]
@@ -99,9 +99,7 @@ class Pretraining:
         loss = error.mean()
         parts = {"reconstruction": loss}
         if work.graph:
-            parts["neighbours"] = objectives.neighbour_loss(
-                u, work.encode(work.graph.draw_neighbours(indices))
-            )
+            parts["neighbours"] = losses.neighbour_loss(u, work.encode(work.graph.draw_neighbours(indices)))
             loss = loss + work.settings.neighbour_weight * ERROR_SCALE * parts["neighbours"]
         yield loss, parts
 
@@ -123,7 +121,7 @@ class _Clustering:
 
     def move_centres(self, u: Tensor) -> None:
         p = self.targets.memberships if self.targets else self.network.log_p(u).exp()
-        self.network.centres.copy_(objectives.weighted_centres(u, p, self.settings.m))
+        self.network.centres.copy_(losses.weighted_centres(u, p, self.settings.m))
 
 
 class Phase1(_Clustering):
@@ -145,7 +143,7 @@ class Phase1(_Clustering):
         for clusters in [slice(None)] if joint else range(len(centres)):
             u, error = self.work.reconstruct(indices)
             p = self.p(u, indices) if p is None else p
-            reconstruction, centring = objectives.cluster_losses(u, error, p, centres, settings.m)
+            reconstruction, centring = losses.cluster_losses(u, error, p, centres, settings.m)
             parts = {"reconstruction": reconstruction[clusters].mean(), "centring": centring[clusters].mean()}
             loss = parts["reconstruction"] + settings.alpha * parts["centring"]
             if self.targets:
@@ -177,9 +175,9 @@ class Phase2(_Clustering):
         similarity = teacher @ teacher.T
         thresholds: tuple[Tensor | float, Tensor | float] = (settings.zeta, settings.gamma)
         if settings.adapt_thresholds:
-            thresholds = objectives.adapted_thresholds(similarity, n_clusters, settings.zeta, settings.gamma)
-        similar, dissimilar = objectives.select_pairs(similarity, *thresholds)
-        apart, together = objectives.pair_losses(q, similar, dissimilar, settings.pair_reduction)
+            thresholds = losses.adapted_thresholds(similarity, n_clusters, settings.zeta, settings.gamma)
+        similar, dissimilar = losses.select_pairs(similarity, *thresholds)
+        apart, together = losses.pair_losses(q, similar, dissimilar, settings.pair_reduction)
         loss = apart + together
         parts = {
             "similar_loss": apart,

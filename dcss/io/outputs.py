@@ -7,9 +7,10 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
-from dcss import __version__, files, storage
+from dcss import __version__
 from dcss.contracts import Assignments
 from dcss.errors import InputError
+from dcss.io import files, storage
 from dcss.job import Fit, Job
 from dcss.report import Report
 

@@ -11,16 +11,16 @@ import torch
 from torch import Tensor
 
 from dcss.contracts import Source
-from dcss.engine import ranks, runtime, symptoms
-from dcss.engine.geometry import cluster_means, covering_sample, distinct_rows, kmeans, nearest_centres
-from dcss.engine.graph import NeighbourGraph
-from dcss.engine.journal import Journal
-from dcss.engine.loop import Adam, Figures, Objective, Progress, train
-from dcss.engine.network import Network
-from dcss.engine.phases import Phase1, Phase2, Pretraining, Workspace
-from dcss.engine.start import best_start
 from dcss.errors import InputError
+from dcss.partition.geometry import cluster_means, covering_sample, distinct_rows, kmeans, nearest_centres
+from dcss.partition.neighbours import NeighbourGraph
+from dcss.partition.start import best_start
 from dcss.settings import Settings
+from dcss.training import devices, distributed, symptoms
+from dcss.training.checkpoint import Checkpoint
+from dcss.training.loop import Adam, Metrics, Objective, Progress, train
+from dcss.training.network import Network
+from dcss.training.stages import Phase1, Phase2, Pretraining, Workspace
 
 TITLES = {"pretrain": "Pretraining", "phase1": "Phase 1", "phase2": "Phase 2"}
 
@@ -33,7 +33,7 @@ class Record:
     guide: Tensor
     u: dict[str, Tensor] = field(default_factory=dict)
     labels: dict[str, np.ndarray] = field(default_factory=dict)
-    history: dict[str, list[Figures]] = field(default_factory=dict)
+    history: dict[str, list[Metrics]] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     symptoms: list[str] = field(default_factory=list)
@@ -67,12 +67,12 @@ class Trainer:
         guide: Tensor,
         settings: Settings,
         progress: Progress,
-        journal: Journal,
+        journal: Checkpoint,
     ) -> None:
         self.clock = time.perf_counter()
         self.network, self.settings, self.progress = network, settings, progress
         self.n_clusters, self.journal = len(network.centres), journal
-        rows = ranks.agreed_tensor(training_rows(guide, self.n_clusters, settings))
+        rows = distributed.agreed_tensor(training_rows(guide, self.n_clusters, settings))
         self.guide = guide[rows]
         self.record = Record(rows.cpu().numpy(), self.guide.cpu())
         if len(rows) < len(guide):
@@ -82,7 +82,7 @@ class Trainer:
         count = neighbour_count(len(rows), self.n_clusters, settings.neighbours)
         graph = NeighbourGraph(self.guide, count) if count else None
         parameters = sum(parameter.numel() for parameter in network.parameters())
-        autocast = runtime.autocast(guide.device, settings.precision, large=parameters > 2_000_000)
+        autocast = devices.autocast(guide.device, settings.precision, large=parameters > 2_000_000)
         self.work = Workspace(network, source, rows, graph, settings, autocast)
         self._finish("neighbours")
 
@@ -119,7 +119,7 @@ class Trainer:
             )
         else:
             labels = kmeans(u, self.n_clusters, starts=10)
-        labels = ranks.agreed_tensor(labels)
+        labels = distributed.agreed_tensor(labels)
         self.network.centres.copy_(cluster_means(u, labels, self.n_clusters)[0])
         self._finish("start", labels, u)
         return labels
@@ -173,11 +173,11 @@ class Trainer:
             optimisers = [Adam(module.parameters(), lr / slowdown) for module, lr in rates]
             history = self._train(objective, optimisers, epochs)
             self.record.history[objective.name] = history
-            diverged = not all(math.isfinite(figures["loss"]) for figures in history) or not all(
+            diverged = not all(math.isfinite(metrics["loss"]) for metrics in history) or not all(
                 values.isfinite().all() for values in self.network.state_dict().values()
             )
             swung = self.settings.guard and objective.name == "phase1" and symptoms.swings(history)
-            if ranks.agreed(not diverged and not swung and damage() <= damage_before):
+            if distributed.agreed(not diverged and not swung and damage() <= damage_before):
                 return True
             self.network.load_state_dict(before)
             fault = (
@@ -189,15 +189,15 @@ class Trainer:
         self.record.history[objective.name] = []
         return False
 
-    def _train(self, objective: Objective, optimisers: list[Adam], epochs: int) -> list[Figures]:
+    def _train(self, objective: Objective, optimisers: list[Adam], epochs: int) -> list[Metrics]:
         passing = {
             f"{n}.{key}": value for n, each in enumerate(optimisers) for key, value in each.tensors().items()
         }
         history = self.journal.begin(self.network.state_dict(), passing | objective.carried)
 
-        def after_epoch(stage: str, done: int, total: int, figures: Figures) -> None:
+        def after_epoch(stage: str, done: int, total: int, metrics: Metrics) -> None:
             self.journal.save_if_due()
-            self.progress(stage, done, total, figures)
+            self.progress(stage, done, total, metrics)
 
         train(objective, self.network, optimisers, epochs, self.settings.lr_schedule, after_epoch, history)
         self.journal.end()

@@ -1,1 +1,0 @@
-"""DCSS itself. Nothing here knows what kind of item it clusters."""

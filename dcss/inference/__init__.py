@@ -1,0 +1,1 @@
+"""A fitted model, and what it says of items: cluster, levels, confidence and trust."""

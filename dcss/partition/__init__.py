@@ -1,0 +1,1 @@
+"""From vectors to evidence on pairs and a tree of groups. Nothing here is trained."""

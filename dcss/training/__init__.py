@@ -1,0 +1,1 @@
+"""The network, and the loop, stages and losses that train it."""
