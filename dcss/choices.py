@@ -13,8 +13,8 @@ from dcss.contracts import Recipe, WithSideTable
 from dcss.errors import InputError
 from dcss.inference.model import Model
 
-AUTO = (2, 100)
 MOST_CLUSTERS = 2000
+AUTO = (2, MOST_CLUSTERS)
 Clusters = int | str | tuple[int, int]
 
 
@@ -65,7 +65,7 @@ def choices_of(model: Model) -> Choices:
     options = {f"encoder.{key}": value for key, value in asdict(model.encoder_options).items()}
     request, recipe = model.request, registry.name_of("recipe", type(model.recipe))
     settings = asdict(model.settings) | asdict(model.recipe) | options
-    return Choices(request.n_clusters, recipe, request.encoder, request.features, request.preset, settings)
+    return Choices(model.n_clusters, recipe, request.encoder, request.features, request.preset, settings)
 
 
 def recipe_class(name: str | None, data: Any, keys: Iterable[str] = ()) -> type[Recipe]:
@@ -76,7 +76,7 @@ def recipe_class(name: str | None, data: Any, keys: Iterable[str] = ()) -> type[
     names = registry.names("recipe")
     suited = [name] if name else [name for name in names if registry.get("recipe", name).recognises(data)]
     if isinstance(data, WithSideTable) and name and not registry.get("recipe", name).takes_side_table:
-        raise InputError(f"The recipe {name} takes no table of nodes.")
+        raise InputError(f"The recipe {name} takes no second table.")
     if isinstance(data, tuple):
         suited = [name for name in suited if registry.get("recipe", name).takes_side_table] or suited
     owners = [[name for name in names if key in registry.get("recipe", name).names()] for key in keys]

@@ -1,7 +1,7 @@
 """What a plug-in provides: sources, encoder pairs, features and recipes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
@@ -21,10 +21,10 @@ ERROR_SCALE = 32.0
 
 
 class WithSideTable(NamedTuple):
-    """An input together with the table that `--nodes` names."""
+    """An input together with a second table about its items."""
 
     data: Any
-    nodes: Any
+    table: Any
 
 
 @dataclass
@@ -52,6 +52,7 @@ class Assignments:
     confidence: np.ndarray
     runner_up: np.ndarray
     outlier: np.ndarray
+    levels: np.ndarray  # [levels, items]: nested clusters from coarse to fine, with `labels` among them
     flags: Sequence[str] | None = None
 
     def columns(self, cards: Sequence["Card"] = ()) -> dict[str, Sequence[Any]]:
@@ -63,9 +64,30 @@ class Assignments:
             "runner_up": self.runner_up.tolist(),
             "outlier": self.outlier.astype(float).round(2).tolist(),
         }
+        if len(self.levels) > 1:
+            columns |= {f"level{depth}": level.tolist() for depth, level in enumerate(self.levels, 1)}
         if any(card.name for card in cards):
             columns["cluster_name"] = [cards[label].name for label in labels]
         return columns if self.flags is None else {**columns, "flag": self.flags}
+
+
+class Tags(NamedTuple):
+    """A row of short labels on a card."""
+
+    labels: Sequence[str]
+
+
+class Bars(NamedTuple):
+    """A table on a card. A row has a label, a value, and how many standard deviations that is off."""
+
+    rows: Sequence[tuple[str, float, float]]
+
+
+class Ribbon(NamedTuple):
+    """A line on a card, within a shaded range."""
+
+    lines: np.ndarray  # [3, points]: low, middle and high
+    caption: str
 
 
 @dataclass
@@ -75,10 +97,12 @@ class Card:
     summary: str = ""  # one line, for the terminal
     examples: Sequence[int] = ()  # rows of the data set, the most telling first
     name: str = ""
-    keywords: Sequence[str] = ()
-    shifts: Sequence[tuple[str, float, float]] = ()  # a column, its mean, and that in standard deviations
-    band: np.ndarray | None = None  # [3, steps, channels]: low, middle and high
+    details: Sequence[Tags | Bars | Ribbon] = ()  # for the report
     measures: Mapping[str, float] = field(default_factory=dict)
+
+    def facts(self) -> dict[str, Any]:
+        """What run.json says of the cluster."""
+        return {"summary": self.summary} | ({"name": self.name} if self.name else {})
 
 
 @dataclass
@@ -150,6 +174,7 @@ class EncoderPair(nn.Module, ABC):
 
     Options: ClassVar[type[Checked]] = Checked
     LARGE_K_DEFAULTS: ClassVar[Mapping[str, Any]] = {}  # the options that suit very many clusters
+    FORMER_NAMES: ClassVar[Mapping[str, str]] = {}  # of weights, as earlier saved models have them
 
     def calibrate(self, source: Source) -> None:
         """Before training, note in buffers what the pair needs to know of the data, such as its scale."""
@@ -176,6 +201,8 @@ class Features(ABC):
     """
 
     extracts: ClassVar[bool] = False  # whether `--features` can name it, and `dcss embed` writes its output
+    # Fields as earlier saved models have them, with today's name, or None for one that is gone.
+    FORMER_NAMES: ClassVar[Mapping[str, str | None]] = {}
 
     def fit(self, items: Any, context: Context) -> list[str]:
         """Learn from the items, and return what the user should know of it."""
@@ -196,13 +223,15 @@ class Plan:
     # Steps from the items to the vectors among which neighbours are sought. Without any,
     # the source's own values serve.
     guide: Sequence[Features] = ()
+    # From those vectors to different ways of looking at them, each with a row per item. The first
+    # gives the neighbours, and all are partitioned.
+    views: Callable[[Tensor], Sequence[Tensor]] = lambda vectors: [vectors]
 
 
 @dataclass(frozen=True)
 class Request:
     """What the user asked of a recipe."""
 
-    n_clusters: int
     preset: str = "default"
     encoder: str | None = None
     features: str | None = None

@@ -13,15 +13,17 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from dcss import pipeline
 from dcss.choices import Choices, Clusters, choices_of
 from dcss.contracts import Assignments, Dataset
 from dcss.errors import InputError
 from dcss.inference.model import Model
 from dcss.io import storage
-from dcss.job import Fit, Job
+from dcss.job import Job, read_job
 from dcss.progress import progress_bars
-from dcss.refinement import Refinement
+from dcss.refinement import refinement_job
 from dcss.report import Report
+from dcss.result import Fit
 
 Callback = Callable[[str, int, dict[str, float]], object]  # the stage, the epoch from 1, and its metrics
 
@@ -78,7 +80,7 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
 
         `callback` hears of each epoch. A `checkpoint` file lets the same call resume after a kill.
         """
-        job = Job(X, self._choices(), previous.model_ if previous is not None else None)
+        job = read_job(X, self._choices(), previous.model_ if previous is not None else None)
         return self._run(job, callback, Path(checkpoint) if checkpoint else None)
 
     def _choices(self) -> Choices:
@@ -93,7 +95,7 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
                 if callback and metrics:
                     callback(stage, done, dict(metrics))
 
-            fit = job.run(progress, checkpoint)
+            fit = pipeline.fit(job, progress, checkpoint)
         if checkpoint:
             checkpoint.unlink(missing_ok=True)
         self._adopt(fit.model)
@@ -102,8 +104,9 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
         self.ids_ = np.array(found.ids, dtype=object)
         self.labels_, self.confidence_ = found.labels, found.confidence
         self.runner_up_, self.outlier_ = found.runner_up, found.outlier
+        self.levels_, self.agreement_ = found.levels, fit.agreement
         self.embedding_ = fit.u.cpu().numpy()
-        self.training_rows_, self.stage_labels_ = record.rows, record.labels
+        self.training_rows_, self.stage_labels_ = fit.rows, record.labels
         self.history_, self.merits_ = record.history, fit.merits
         self.notes_ = job.dataset.remarks() + record.notes + record.symptoms
         return self
@@ -124,7 +127,7 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
         return self.model_.network.labels(self.model_.embed(dataset)).cpu().numpy()
 
     def assign(self, X: Any) -> Assignments:
-        """Each item's id, cluster, confidence, runner-up and outlier score."""
+        """Each item's id, cluster, confidence, runner-up, outlier score and levels."""
         dataset = self._read(X)
         return self.model_.predict(dataset)
 
@@ -159,7 +162,7 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
         return int(np.random.default_rng(self.random_state).integers(2**31))
 
     def _adopt(self, model: Model) -> None:
-        self.model_, self.n_clusters_, self._fit = model, model.request.n_clusters, None
+        self.model_, self.n_clusters_, self._fit = model, model.n_clusters, None
         self.cluster_centers_ = model.network.centres.cpu().numpy().copy()
         self._n_features_out = model.settings.latent_dim
         for name in ("n_features_in_", "feature_names_in_"):
@@ -205,6 +208,6 @@ def refine(
     Give its `labels` or its `centres`. Further parameters are those of `DCSS`.
     """
     estimator = DCSS(**{"recipe": "vectors", **parameters})
-    job = Refinement(X, estimator._choices(), labels, centres, encoder)
+    job = refinement_job(X, estimator._choices(), labels, centres, encoder)
     estimator.encoder_ = job.pair and job.pair.encoder
     return estimator._run(job, callback)

@@ -64,9 +64,9 @@ class Settings(Checked):
 
     batch_size: int = 256
     epoch_batches: int | Literal["auto", "all"] = "auto"
-    pretrain_epochs: int = 25
-    phase1_epochs: int = 4
-    phase2_epochs: int = 12
+    pretrain_epochs: int = 8
+    phase1_epochs: int = 6
+    phase2_epochs: int = 8
     pretrain_lr: float = 3e-3
     phase1_lr: float = 2e-3
     phase2_lr: float = 1e-3
@@ -77,8 +77,6 @@ class Settings(Checked):
     neighbours: int = 15
     neighbour_weight: float = 1.0
     start: Literal["search", "kmeans"] = "search"
-    evenness: float = 2.0
-    compactness: float = 1.0
     phase1_steps: Literal["joint", "per_cluster"] = "joint"
     mnet_start: Literal["memberships", "random"] = "memberships"
     pair_reduction: Literal["sum", "count"] = "sum"
@@ -96,7 +94,6 @@ class Settings(Checked):
         for name in ("t1", "latent_dim", "epoch_batches", "max_train_items", *rates):
             value = getattr(self, name)
             self.require(not isinstance(value, Real) or float(value) > 0, name, "above 0")
-        weights = ("neighbour_weight", "evenness", "compactness")
         epochs = ("pretrain_epochs", "phase1_epochs", "phase2_epochs")
         for name in (
             "alpha",
@@ -104,7 +101,7 @@ class Settings(Checked):
             "phase2_encoder_lr",
             "neighbours",
             "checkpoint_seconds",
-            *weights,
+            "neighbour_weight",
             *epochs,
         ):
             self.require(getattr(self, name) >= 0, name, "at least 0")

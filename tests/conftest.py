@@ -4,10 +4,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import settings
 from sklearn.datasets import make_blobs
 
 from dcss import cli
+from dcss.training import devices
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -49,6 +51,12 @@ def dcss_command(monkeypatch, capsys, tmp_path):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def seeded():
+    with devices.seeded(0, torch.device("cpu")):
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

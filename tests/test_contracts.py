@@ -11,7 +11,7 @@ import dcss
 from dcss import registry
 from dcss.choices import Choices
 from dcss.contracts import ERROR_SCALE
-from dcss.job import Job
+from dcss.job import read_job
 from helpers import QUICK, accuracy, communities, drawn_shapes, tickets
 
 
@@ -68,10 +68,10 @@ def fitted(request):
 def test_the_cases_cover_the_registry():
     used = {"recipe": set(), "encoder": set(), "features": set(PRETRAINED)}
     for recipe, choices in CASES:
-        job = Job(EXAMPLES[recipe]()[0], Choices(3, recipe, **choices))
-        plan = job.recipe.plan(job.dataset, job.request(3))
+        job = read_job(EXAMPLES[recipe]()[0], Choices(3, recipe, **choices))
+        plan = job.recipe.plan(job.dataset, job.request)
         used["recipe"].add(recipe)
-        used["encoder"].add(job.choices.encoder or plan.encoder)
+        used["encoder"].add(job.request.encoder or plan.encoder)
         used["features"] |= {registry.name_of("features", type(s)) for s in [*plan.features, *plan.guide]}
     assert used == {kind: set(registry.names(kind)) for kind in used}
 
@@ -102,6 +102,7 @@ def test_save_then_load_is_the_identity(fitted, tmp_path):
     assert torch.equal(state, torch.get_rng_state())
     np.testing.assert_array_equal(loaded.predict_proba(items), model.predict_proba(items))
     np.testing.assert_array_equal(loaded.assign(items).confidence, model.confidence_)
+    np.testing.assert_array_equal(loaded.assign(items).levels, model.levels_)
     loaded.save(tmp_path / "again")
     assert (tmp_path / "again/manifest.json").read_text() == (tmp_path / "model/manifest.json").read_text()
 

@@ -83,14 +83,14 @@ def fit(
     from dcss.choices import Choices
     from dcss.cli import fitting
     from dcss.io import storage
-    from dcss.job import Job
+    from dcss.job import read_job
     from dcss.settings import from_file_and_flags
 
     flags = {"id_column": id_column, "time_column": time_column, "columns": columns}
     chosen = from_file_and_flags(config, assignments or []) | {key: flags[key] for key in flags if flags[key]}
     choices = Choices(clusters, recipe, encoder, features, preset, chosen, seed, device)
     earlier = storage.load(previous, device) if previous else None
-    fitting.fit(lambda: Job(_joined(data, nodes), choices, earlier), out, force, export or ())
+    fitting.fit(lambda: read_job(_joined(data, nodes), choices, earlier), out, force, export or ())
 
 
 @app.command()
@@ -108,14 +108,14 @@ def refine(
     """Improve another model's clusters with phase 2 alone."""
     from dcss.choices import Choices
     from dcss.cli import fitting
-    from dcss.refinement import Refinement
+    from dcss.refinement import refinement_job
     from dcss.settings import from_file_and_flags
 
     chosen = from_file_and_flags(config, assignments or [])
     choices = Choices(recipe="vectors", settings=chosen, seed=seed, device=device)
     given = registry.get("reader", "labels")(labels) if labels else None
     points = registry.get("recipe", "vectors")().read(centres).items.values.copy() if centres else None
-    fitting.fit(lambda: Refinement(data, choices, given, points), out, force)
+    fitting.fit(lambda: refinement_job(data, choices, given, points), out, force)
 
 
 @app.command()
@@ -222,13 +222,13 @@ def demo(
     """Cluster a bundled data set, then score each stage against its labels."""
     from dcss.choices import Choices
     from dcss.cli import fitting, scores
-    from dcss.job import Job
+    from dcss.job import read_job
 
     recipe, items, truth = registry.get("sample", sample)()
     result = fitting.fit(
-        lambda: Job(items, Choices(len(set(truth)), recipe, seed=seed, device=device)), out, force
+        lambda: read_job(items, Choices(len(set(truth)), recipe, seed=seed, device=device)), out, force
     )
-    scores.report_fit(result.record, truth)
+    scores.report_fit(result, truth)
 
 
 def _ranks() -> AbstractContextManager[None]:

@@ -14,8 +14,8 @@ from dcss.cli.fitting import what_was_read
 from dcss.cli.terminal import plain
 from dcss.contracts import Context, Request
 from dcss.errors import InputError
+from dcss.features import fit_steps
 from dcss.io import files
-from dcss.job import fit_steps
 from dcss.progress import progress_bars
 from dcss.settings import Settings, take
 from dcss.training import devices, distributed
@@ -40,8 +40,7 @@ def embed(
     precision, reader = Settings(**common).precision, kind(**options)
     dataset = reader.read(data)
     print(what_was_read(dataset), flush=True)
-    # Some features depend on the number of clusters; this one suits most.
-    steps = reader.plan(dataset, Request(16, features=features)).features
+    steps = reader.plan(dataset, Request(features=features)).features
     last = max((number for number, step in enumerate(steps) if step.extracts), default=len(steps))
     notes: list[str] = []
     with progress_bars(sys.stderr.isatty()) as progress, devices.seeded(0, where):

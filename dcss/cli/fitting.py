@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from dcss import pipeline
 from dcss.cli.terminal import plain, table
 from dcss.contracts import Assignments, Card, Dataset
-from dcss.errors import unknown_name
+from dcss.errors import listing, unknown_name
 from dcss.inference import trust
 from dcss.io import files, outputs, spreadsheet, storage
-from dcss.job import Fit, Job
+from dcss.job import Job
 from dcss.progress import progress_bars
+from dcss.result import Fit
 from dcss.settings import take
 from dcss.training import distributed
 
@@ -31,7 +33,7 @@ def fit(make_job: Callable[[], Job], out: Path | None, force: bool, exports: Seq
         spreadsheet.check_size(len(job.dataset.ids))
     print(what_was_read(job.dataset), flush=True)
     with progress_bars(sys.stderr.isatty()) as progress:
-        result = job.run(progress, out and out / outputs.CHECKPOINT)
+        result = pipeline.fit(job, progress, out and out / outputs.CHECKPOINT)
     if distributed.rank():
         return result
     description = result.description
@@ -40,6 +42,8 @@ def fit(make_job: Callable[[], Job], out: Path | None, force: bool, exports: Seq
     for note in result.record.notes + result.record.symptoms:
         print(plain(note))
     print(f"\n{_summary(result.assignments, description.cards)}\n")
+    if len(result.model.level_sizes) > 1:
+        print(_levels(result))
     for name, value in description.measures.items():
         print(f"{name.capitalize()}: {value:.3f}")
     print(plain(trust.verdict(result.trust, description.doubts)[1]))
@@ -69,6 +73,19 @@ def predict(
 
 def what_was_read(dataset: Dataset) -> str:
     return "\n".join(map(plain, [f"Read {dataset.summary}.", *dataset.remarks()]))
+
+
+def _levels(result: Fit) -> str:
+    lines = []
+    for depth, (groups, size) in enumerate(zip(result.levels, result.model.level_sizes, strict=True), 1):
+        names = [group.card.name for group in groups if group.card.name]
+        if size == result.model.n_clusters:
+            lines.append(f"level{depth}: the {len(groups):,} clusters above")
+        else:
+            lines.append(
+                f"level{depth}: {len(groups):,} clusters" + (f": {listing(names, 4)}" if names else "")
+            )
+    return "\n".join(map(plain, lines))
 
 
 def _summary(assignments: Assignments, cards: list[Card]) -> str:

@@ -11,7 +11,7 @@ from dcss.cli.terminal import table
 from dcss.errors import InputError
 
 if TYPE_CHECKING:
-    from dcss.training.trainer import Record
+    from dcss.result import Fit
 
 STAGE_TITLES = {
     "input": "k-means on the input",
@@ -35,9 +35,9 @@ def report(assignments: Path, labels: pd.Series, stages: bool) -> None:
         _print_stages({stage: scoring.score_against(found[stage], labels)[0] for stage in found})
 
 
-def report_fit(record: "Record", truth: np.ndarray) -> None:
+def report_fit(fit: "Fit", truth: np.ndarray) -> None:
     _print_stages(
-        {stage: scoring.scores(truth[record.rows], found) for stage, found in record.labels.items()}
+        {stage: scoring.scores(truth[fit.rows], found) for stage, found in fit.record.labels.items()}
     )
 
 

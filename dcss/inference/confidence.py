@@ -2,21 +2,25 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import one_hot
 
 from dcss.partition.geometry import cluster_means
-from dcss.partition.neighbours import NeighbourGraph
 
-STEPS = 3  # of the walk among neighbours
+NEWTON_STEPS = 15
+RIDGE, INTERCEPT_RIDGE = 0.3, 0.01  # they keep the weights finite where every vote agrees
+SHRINKAGE = 0.7  # of the discriminant's covariance towards a sphere
+PRIOR_ITEMS = 5  # the weight of the pooled radius in a cluster's own
+NORMAL_90 = 1.28  # the 90th percentile of a normal distribution, in standard deviations
+LEAST_SPREAD = 0.02  # of an oddity's median
+FAR = 8.0  # the outlier score from which confidence falls
 
 
 def logistic_regression(signs: Tensor, targets: Tensor) -> Tensor:
     """Weights for the columns, and then the intercept, by Newton's method with a weak ridge."""
     middle, spread = signs.mean(0), signs.std(0).clamp_min(1e-3)
     rows = torch.cat([(signs - middle) / spread, torch.ones_like(signs[:, :1])], 1).cpu().double()
-    ridge = torch.diag(torch.tensor([0.3] * signs.shape[1] + [0.01], dtype=torch.float64))
+    ridge = torch.diag(torch.tensor([RIDGE] * signs.shape[1] + [INTERCEPT_RIDGE], dtype=torch.float64))
     weights, targets = rows.new_zeros(rows.shape[1]), targets.cpu()
-    for _ in range(15):
+    for _ in range(NEWTON_STEPS):
         fitted = (rows @ weights).sigmoid()
         curvature = (rows.T * (fitted * (1 - fitted))) @ rows + ridge
         weights += torch.linalg.solve(curvature, rows.T @ (targets - fitted) - ridge @ weights)
@@ -24,11 +28,10 @@ def logistic_regression(signs: Tensor, targets: Tensor) -> Tensor:
     return torch.cat([slopes, (float(weights[-1]) - slopes @ middle)[None]])
 
 
-class Certainty(nn.Module):
-    """It sees each item through a view: the encoder's input where that is a vector, and otherwise u.
+class Confidence(nn.Module):
+    """Confidence estimates the share of the ensemble's votes that an item's cluster gets.
 
-    Confidence estimates the chance that a short walk among the item's neighbours ends in its own
-    cluster. It is learned from q's margin, a linear discriminant's margin and the reconstruction error.
+    It is learned from q's margin, a linear discriminant's margin and the reconstruction error.
     """
 
     means: Tensor
@@ -45,28 +48,26 @@ class Certainty(nn.Module):
         self.register_buffer("weights", torch.zeros(4))
         self.register_buffer("usual", torch.ones(2, 2))  # the median and spread of each oddity
 
-    def calibrate(self, log_q: Tensor, view: Tensor, error: Tensor, graph: NeighbourGraph) -> None:
+    def calibrate(self, log_q: Tensor, view: Tensor, error: Tensor, support: Tensor) -> None:
         labels, count = log_q.argmax(1), len(self.means)
         means, sizes = cluster_means(view, labels, count)
         self.means.copy_(torch.where(sizes[:, None] > 0, means, view.mean(0)))
         residuals = view - self.means[labels]
         covariance = (residuals.T @ residuals / len(view)).cpu().double()
         variance = max(float(covariance.trace()), 1e-6 * float(view.var(0).sum()), 1e-30)
-        shrunk = 0.3 * covariance + 0.7 * variance / len(covariance) * torch.eye(len(covariance))
+        shrunk = (1 - SHRINKAGE) * covariance + SHRINKAGE * variance / len(covariance) * torch.eye(
+            len(covariance)
+        )
         centred = (self.means - self.means.mean(0)).cpu().double()
         self.directions.copy_(torch.linalg.solve(shrunk, centred.T).T)
         squares = cluster_means(residuals.square().sum(1, keepdim=True), labels, count)[0][:, 0]
-        self.radii.copy_(((squares * sizes + 5 * variance) / (sizes + 5)).sqrt())
+        self.radii.copy_(((squares * sizes + PRIOR_ITEMS * variance) / (sizes + PRIOR_ITEMS)).sqrt())
 
         oddities = self._oddities(labels, view, error)
         median, high = oddities.quantile(oddities.new_tensor([0.5, 0.9]), dim=0)
-        # The 90th percentile of a normal distribution is 1.28 standard deviations above its median.
-        self.usual.copy_(torch.stack([median, ((high - median) / 1.28).maximum(0.02 * median + 1e-6)]))
-        reached = one_hot(labels, count).float()
-        for _ in range(STEPS):
-            reached = graph.local_prior(reached)
-        signs = self._signs(log_q, view, error)[0]
-        self.weights.copy_(logistic_regression(signs, reached.gather(1, labels[:, None])[:, 0]))
+        spread = ((high - median) / NORMAL_90).maximum(LEAST_SPREAD * median + 1e-6)
+        self.usual.copy_(torch.stack([median, spread]))
+        self.weights.copy_(logistic_regression(self._signs(log_q, view, error)[0], support))
 
     def _oddities(self, labels: Tensor, view: Tensor, error: Tensor) -> Tensor:
         return torch.stack([error.sqrt(), (view - self.means[labels]).norm(dim=1) / self.radii[labels]], 1)
@@ -85,5 +86,5 @@ class Certainty(nn.Module):
         labels, (signs, runner_up) = log_q.argmax(1), self._signs(log_q, view, error)
         outlier = ((self._oddities(labels, view, error) - self.usual[0]) / self.usual[1]).amax(1).clamp_min(0)
         # Far from all the training items, a wide margin is no evidence.
-        confidence = (signs @ self.weights[:-1] + self.weights[-1]).sigmoid() / (outlier / 8).clamp_min(1)
+        confidence = (signs @ self.weights[:-1] + self.weights[-1]).sigmoid() / (outlier / FAR).clamp_min(1)
         return labels, confidence, runner_up, outlier

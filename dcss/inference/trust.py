@@ -7,17 +7,25 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from dcss.partition.geometry import cluster_means, coarseness, kmeans, nearest_neighbours, silhouette
+from dcss.partition.geometry import cluster_means, nearest_neighbours
+from dcss.partition.kmeans import kmeans
+from dcss.partition.measures import silhouette
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.training import devices
 
 SAMPLE, NEIGHBOURS = 2000, 10
 CLEAR, SOME = 0.55, 0.3  # of `structure`
+AGREED, DISPUTED = 0.8, 0.5  # of `agreement`
+MOST_COMPARED = 20  # clusters; noise cannot be cut into more any more cleanly
+DRAWN_ITEMS, MOST_DRAWS = 1000, 8  # few points often part cleanly by luck, so they must beat more draws
+FIT_HANDICAP = 2.0  # a full fit also beats the quick search on noise, so it counts only if far cleaner
+WALK = 30  # steps of averaging among neighbours, after which bent clusters are round
 
 
 @dataclass
 class Trust:
     structure: float  # from 0, where noise parts as cleanly, to 1, where nothing joins the clusters
+    agreement: float  # the clusters' mean ARI with the ensemble's partitions
     ours: dict[str, float]
     kmeans: dict[str, float]
 
@@ -26,36 +34,42 @@ def verdict(trust: Trust | None, doubts: list[str]) -> tuple[str, str]:
     """How much structure there is, as a word and as a sentence."""
     if trust is None:
         return "little", "With one cluster, or one item in each, there is no structure to judge."
+    agreement = f"Different ways of clustering it agree to {trust.agreement:.2f}"
+    if trust.agreement < DISPUTED:
+        doubts = [*doubts, f"{agreement} only."]
     if doubts or trust.structure < SOME:
         reason = " ".join(doubts) or "Noise of the same shape parts about as cleanly."
         return "little", f"There is little structure. {reason} These clusters may be arbitrary slices."
+    if trust.agreement < AGREED:
+        return "some", f"The data has some structure. {agreement}, so other clusters would fit it too."
     if trust.structure < CLEAR:
-        return (
-            "some",
-            "The data has some structure, but the clusters overlap, so their borders are uncertain.",
-        )
-    return "clear", "The data has clear structure: it parts far more cleanly than noise of the same shape."
+        return "some", f"The data has some structure. {agreement}, but the clusters overlap."
+    return "clear", f"The data has clear structure. {agreement}, and it parts far more cleanly than noise."
 
 
 def _cleanest_cut(points: Tensor, count: int, found: Tensor | None = None) -> float:
     """The share of neighbours that a quick search must part, over the share that chance would."""
-    graph = NeighbourGraph(points, min(NEIGHBOURS, max(2, len(points) // (3 * count)), len(points) - 1))
+    graph = NeighbourGraph.of(points, min(NEIGHBOURS, max(2, len(points) // (3 * count))))
 
     def relative_cut(labels: Tensor) -> float:
-        return graph.cut(labels) / (1 - coarseness(labels))
+        crossing = graph.weights @ (labels[graph.rows] != labels[graph.columns]).float() / graph.weights.sum()
+        return float(crossing / (1 - (labels.bincount() / len(labels)).square().sum()))
 
-    views = (points, normalize(graph.spectral_coordinates(count)))
-    quick = min(relative_cut(graph.smooth(kmeans(view, count, 2, 10), count, rounds=2)) for view in views)
-    # A full fit also beats the quick search on noise, so it counts only where it is far cleaner.
-    return quick if found is None else min(quick, 2 * relative_cut(found))
+    smoothed = points
+    for _ in range(WALK):
+        smoothed = smoothed.lerp(graph.average(smoothed), 0.7)
+    quick = min(
+        relative_cut(kmeans(view, count, 2, 10))
+        for view in (smoothed, normalize(smoothed - smoothed.mean(0)))
+    )
+    return quick if found is None else min(quick, FIT_HANDICAP * relative_cut(found))
 
 
 def structure(points: Tensor, labels: Tensor) -> float:
     """Against normal and uniform noise with the points' covariance, whichever parts more cleanly."""
-    count = min(20, len(labels.unique()))
+    count = min(MOST_COMPARED, len(labels.unique()))
     spreads = torch.linalg.svdvals(points - points.mean(0))
-    # Few points often part cleanly by luck, so they must beat more draws.
-    shape = (min(8, max(1, 1000 // len(points))), len(points), len(spreads))
+    shape = (min(MOST_DRAWS, max(1, DRAWN_ITEMS // len(points))), len(points), len(spreads))
     noises = list(torch.cat([torch.randn(shape), torch.rand(shape) - 0.5]) * spreads)
     if (points.norm(dim=1) - 1).abs().median() < 0.01 and len(spreads) > 2:
         noises = [normalize(noise) for noise in noises]
@@ -63,14 +77,14 @@ def structure(points: Tensor, labels: Tensor) -> float:
     return max(0.0, (chance - _cleanest_cut(points, count, labels)) / (chance + 1 / len(points)))
 
 
-def appraise(guide: Tensor, labels: np.ndarray, kmeans_labels: np.ndarray) -> Trust | None:
+def appraise(guide: Tensor, labels: np.ndarray, kmeans_labels: np.ndarray, agreement: float) -> Trust | None:
     """On a sample of the training items. One cluster cannot be appraised."""
     rows = np.random.default_rng(0).permutation(len(guide))[:SAMPLE]
     points, count = guide[rows], len(set(labels[rows].tolist()))
     if not 1 < count < len(points):
         return None
     centred = points - points.mean(0)
-    distances = torch.cdist(centred, centred).fill_diagonal_(0)
+    distances = torch.cdist(centred, centred).fill_diagonal_(0).numpy()
     neighbours = nearest_neighbours(points, min(NEIGHBOURS, max(1, len(points) // (3 * count))))
 
     def measures(all_labels: np.ndarray) -> dict[str, float]:
@@ -78,11 +92,14 @@ def appraise(guide: Tensor, labels: np.ndarray, kmeans_labels: np.ndarray) -> Tr
         means, sizes = cluster_means(centred, found, int(found.max()) + 1)
         return {
             "neighbours kept together": float((found[neighbours] == found[:, None]).float().mean()),
-            "silhouette": silhouette(distances, found),
+            "silhouette": silhouette(distances, np.ones(len(found)), found.numpy()),
             "variance explained": float(means.square().sum(1) @ sizes.float() / centred.square().sum()),
         }
 
     with devices.seeded(0, points.device):
         return Trust(
-            structure(points, torch.from_numpy(labels[rows])), measures(labels), measures(kmeans_labels)
+            structure(points, torch.from_numpy(labels[rows])),
+            agreement,
+            measures(labels),
+            measures(kmeans_labels),
         )

@@ -11,8 +11,9 @@ from dcss import __version__
 from dcss.contracts import Assignments
 from dcss.errors import InputError
 from dcss.io import files, storage
-from dcss.job import Fit, Job
+from dcss.job import Job
 from dcss.report import Report
+from dcss.result import Fit
 
 ASSIGNMENTS, STAGES, RUN, MODEL = "assignments.csv", "stages.csv", "run.json", "model"
 REPORT, CHECKPOINT = "report.html", f"{files.PARTIAL}checkpoint"
@@ -53,7 +54,7 @@ def write_fit(folder: Path, job: Job, fit: Fit, kinds: Sequence[str]) -> None:
         "dcss": __version__,
         "versions": {name: version(name) for name in ("torch", "numpy")},
         "read": dataset.summary,
-        "seed": job.choices.seed,
+        "seed": job.seed,
         "device": str(job.device),
         **storage.describe(fit.model),
         "notes": dataset.notes + record.notes,
@@ -62,9 +63,12 @@ def write_fit(folder: Path, job: Job, fit: Fit, kinds: Sequence[str]) -> None:
         "merits": fit.merits,
         "start": record.start,
         "clusters": [
-            {"summary": card.summary, "typical": [dataset.ids[row] for row in card.examples[:5]]}
-            | ({"name": card.name, "keywords": card.keywords} if card.name else {})
+            card.facts() | {"typical": [dataset.ids[row] for row in card.examples[:5]]}
             for card in description.cards
+        ],
+        "tree": [
+            [{"cluster": g.number, "parent": g.parent, "items": g.size, **g.card.facts()} for g in level]
+            for level in fit.levels
         ],
         "measures": description.measures,
         "seconds": {stage: round(seconds, 3) for stage, seconds in record.seconds.items()},
@@ -76,7 +80,7 @@ def write_fit(folder: Path, job: Job, fit: Fit, kinds: Sequence[str]) -> None:
     contents: dict[str, files.Content] = {
         RUN: files.json_bytes(run),
         **{f"{MODEL}/{name}": content for name, content in storage.serialise(fit.model).items()},
-        STAGES: files.csv_bytes({"id": [dataset.ids[row] for row in record.rows], **stages}),
+        STAGES: files.csv_bytes({"id": [dataset.ids[row] for row in fit.rows], **stages}),
         **exports,
         REPORT: Report(fit).html().encode(),
         ASSIGNMENTS: assignments_csv(fit.assignments),

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,11 @@ from dcss.contracts import Request
 from dcss.errors import InputError
 from dcss.inference.model import Model, encoder_options
 from dcss.io import files
+from dcss.io.migrations import MIGRATIONS
 from dcss.settings import Settings
 from dcss.training import devices
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, WEIGHTS = "manifest.json", "weights.safetensors"
 
 
@@ -31,7 +33,7 @@ def serialise(model: Model) -> dict[str, bytes]:
     """The files of a model's folder."""
     if not isinstance(model.network.pair, registry.get("encoder", model.encoder)):
         raise InputError("A model around your own encoder cannot be saved: its code would have to be stored.")
-    tensors = {f"network.{key}": value.cpu() for key, value in model.network.state_dict().items()}
+    tensors = {key: value.cpu() for key, value in model.modules().state_dict().items()}
     steps = []
     for number, step in enumerate(model.features):
         state = {field.name: getattr(step, field.name) for field in fields(step)}
@@ -46,7 +48,8 @@ def serialise(model: Model) -> dict[str, bytes]:
 
 def describe(model: Model) -> dict[str, Any]:
     return {
-        "request": asdict(model.request),
+        "request": {"n_clusters": model.n_clusters, **asdict(model.request)},
+        "levels": model.level_sizes,
         "recipe": {"name": registry.name_of("recipe", type(model.recipe)), "options": asdict(model.recipe)},
         "encoder": {"name": model.encoder, "options": asdict(model.encoder_options)},
         "source": model.description,
@@ -65,31 +68,43 @@ def load(folder: Path, device: str = "auto") -> Model:
         folder = folder / "model"
     manifest, weights = _verified(folder)
     tensors = safetensors.torch.load(weights)
-
-    def under(prefix: str) -> dict[str, torch.Tensor]:
-        return {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}
-
     try:
+        while manifest["format"] < FORMAT:
+            manifest, tensors = MIGRATIONS[manifest["format"]](manifest, tensors)
         features = []
         for number, step in enumerate(manifest["features"]):
-            arrays = {key: value.numpy() for key, value in under(f"features.{number}.").items()}
-            features.append(registry.get("features", step["name"])(**step["state"], **arrays))
-        recipe, encoder = manifest["recipe"], manifest["encoder"]
+            kind = registry.get("features", step["name"])
+            arrays = {key: value.numpy() for key, value in _taken(tensors, f"features.{number}.").items()}
+            features.append(kind(**_renamed(step["state"] | arrays, kind.FORMER_NAMES)))
+        recipe, encoder, request = manifest["recipe"], manifest["encoder"], dict(manifest["request"])
+        n_clusters = request.pop("n_clusters")
         with devices.seeded(0, torch.device("cpu")):
             model = Model(
                 registry.get("recipe", recipe["name"])(**recipe["options"]),
-                Request(**manifest["request"]),
+                Request(**request),
                 Settings(**manifest["settings"]),
                 features,
                 encoder["name"],
                 encoder_options(encoder["name"], encoder["options"]),
                 manifest["source"],
+                n_clusters,
+                manifest["levels"],
             )
-        model.network.load_state_dict(under("network."))
+        pair = _renamed(_taken(tensors, "network.pair."), model.network.pair.FORMER_NAMES)
+        model.modules().load_state_dict(tensors | {f"network.pair.{key}": pair[key] for key in pair})
     except (InputError, KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"The model in {folder} does not fit this installation of dcss: {error}") from None
-    model.network.to(devices.choose_device(device))
+    model.modules().to(devices.choose_device(device))
     return model
+
+
+def _taken(tensors: dict[str, torch.Tensor], prefix: str) -> dict[str, torch.Tensor]:
+    """Remove those under a prefix, and return them without it."""
+    return {key.removeprefix(prefix): tensors.pop(key) for key in list(tensors) if key.startswith(prefix)}
+
+
+def _renamed(state: dict[str, Any], former: Mapping[str, str | None]) -> dict[str, Any]:
+    return {name: value for key, value in state.items() if (name := former.get(key, key))}
 
 
 def _verified(folder: Path) -> tuple[dict[str, Any], bytes]:

@@ -1,4 +1,4 @@
-"""Distances, neighbours and k-means, on whatever device the points are."""
+"""Distances, neighbours and principal axes, on whatever device the points are."""
 
 import numpy as np
 import torch
@@ -67,67 +67,6 @@ def cluster_means(points: Tensor, labels: Tensor, count: int) -> tuple[Tensor, T
     return sums / sizes.clamp_min(1)[:, None], sizes
 
 
-def coarseness(labels: Tensor) -> float:
-    """Σ share²: the chance that two items drawn at random are in one cluster."""
-    return float((labels.bincount() / len(labels)).square().sum())
-
-
-def silhouette(distances: Tensor, labels: Tensor) -> float:
-    """Rousseeuw's mean silhouette, from the distances of the first points to all. No cluster is empty."""
-    sizes, own = labels.bincount(), labels[: len(distances), None]
-    totals = distances.new_zeros(len(distances), len(sizes)).scatter_add_(
-        1, labels.expand_as(distances), distances
-    )
-    within = totals.gather(1, own) / (sizes[own] - 1)
-    nearest = (totals / sizes).scatter(1, own, torch.inf).amin(1, keepdim=True)
-    return float(((nearest - within) / nearest.maximum(within)).nan_to_num().mean())
-
-
-def spread_out_centres(points: Tensor, count: int) -> Tensor:
-    """Greedy k-means++: each centre is the best of a few drawn far from those before it.
-
-    Of very many centres, several are chosen in each round.
-    """
-    lengths = points.square().sum(1)
-    centres = [points[torch.randint(len(points), (1,), device=points.device)]]
-    nearest = (points - centres[0]).square().sum(1)
-    together, trials = (1, 2 + int(np.log(count))) if count <= 100 else (count // 32, 2)
-    for _ in range(1, count, together):
-        draws = torch.rand(together * trials, device=points.device)
-        cumulative = nearest.cumsum(0)
-        drawn = torch.searchsorted(cumulative, draws * cumulative[-1]).clamp_max(len(points) - 1)
-        distances = torch.addmm(lengths, points[drawn], points.T, alpha=-2).add_(lengths[drawn, None])
-        distances = distances.clamp_min_(0).clamp_max_(nearest)
-        best = distances.sum(1).view(together, trials).argmin(1)
-        best += trials * torch.arange(together, device=points.device)
-        centres.append(points[drawn[best]])
-        nearest = distances[best].amin(0)
-    return torch.cat(centres)[:count]
-
-
-def kmeans(points: Tensor, count: int, starts: int = 1, iterations: int = 30) -> Tensor:
-    """The labels of the tightest of several runs. No cluster is empty."""
-    points = points - points.mean(0)
-    runs = [_lloyd(points, spread_out_centres(points, count), iterations) for _ in range(starts)]
-    return min(runs, key=lambda run: run[0])[1]
-
-
-def _lloyd(points: Tensor, centres: Tensor, iterations: int) -> tuple[float, Tensor]:
-    previous = torch.inf
-    for _ in range(iterations):
-        distances, labels = nearest_centres(points, centres)
-        centres, sizes = cluster_means(points, labels, len(centres))
-        for empty in (sizes == 0).nonzero()[:, 0].tolist():
-            farthest = torch.where(sizes[labels] > 1, distances, -1).argmax()
-            sizes[labels[farthest]] -= 1
-            labels[farthest], centres[empty] = empty, points[farthest]
-        inertia = float(distances.sum())
-        if inertia >= previous * (1 - 2e-4):
-            break
-        previous = inertia
-    return inertia, labels
-
-
 def distinct_rows(points: Tensor) -> Tensor:
     """The number of the first of each set of equal rows, found through a 64-bit hash."""
     factors = torch.from_numpy(np.random.default_rng(0).integers(2**62, size=points.shape[1]) * 2 + 1)
@@ -138,18 +77,7 @@ def distinct_rows(points: Tensor) -> Tensor:
     return torch.from_numpy(np.sort(first)).to(points.device)
 
 
-def covering_sample(points: Tensor, size: int) -> Tensor:
-    """Row numbers of a sample in which small and remote groups keep enough members.
-
-    The points are cut into cells around spread-out centres. Every cell keeps its share, and
-    small cells keep a minimum.
-    """
-    cells, device = min(256, max(1, size // 100)), points.device
-    order = torch.randperm(len(points), device=device)
-    centres = spread_out_centres(points[order[: 4 * size]], cells)
-    cell = nearest_centres(points, centres)[1][order]
-    sizes = torch.bincount(cell, minlength=cells)
-    by_cell = cell.argsort(stable=True)
-    rank = torch.arange(len(points), device=device) - (sizes.cumsum(0) - sizes)[cell[by_cell]]
-    urgency = torch.where(rank < size // (4 * cells), 0, rank / sizes[cell[by_cell]])
-    return order[by_cell[urgency.argsort(stable=True)[:size]]].sort().values
+def principal_axes(centred: Tensor) -> Tensor:
+    """[columns, columns]: the directions of the rows' variance, the strongest first."""
+    axes = torch.linalg.eigh((centred.T @ centred).cpu().double()).eigenvectors
+    return axes.flip(1).to(centred)

@@ -14,8 +14,8 @@ from dcss import __version__
 from dcss.errors import unknown_name
 from dcss.inference import trust
 from dcss.io.files import publish_file
-from dcss.job import Fit
 from dcss.report import maps, plots, sketches
+from dcss.result import Fit
 
 MOST_CARDS, LISTED = 200, 12
 STAGES = {"start": "u at the first centres", "phase1": "u after phase 1"}
@@ -30,12 +30,12 @@ class Report:
 
     @cached_property
     def _shown(self) -> np.ndarray:
-        return maps.shown_sample(self.fit.assignments.labels[self.fit.record.rows])
+        return maps.shown_sample(self.fit.assignments.labels[self.fit.rows])
 
     @cached_property
     def _plots(self) -> dict[str, plots.Plot]:
         fit, record, shown = self.fit, self.fit.record, self._shown
-        rows = record.rows[shown].tolist()
+        rows = fit.rows[shown].tolist()
         hints, labels = [html.escape(fit.dataset.ids[row]) for row in rows], fit.assignments.labels[rows]
         found, places = plots.training(record.history), None
         for stage, title in STAGES.items():
@@ -77,7 +77,7 @@ class Report:
             fit=fit,
             version=__version__,
             clusters=self._clusters(),
-            items=self._items([*fit.record.rows[self._shown].tolist(), *examples, *doubtful, *unusual]),
+            items=self._items([*fit.rows[self._shown].tolist(), *examples, *doubtful, *unusual]),
             doubtful=doubtful,
             unusual=unusual,
             plots=self._plots,
@@ -111,7 +111,7 @@ class Report:
                 "size": sizes[number],
                 "share": sizes[number] / sizes.sum(),
                 "confidence": confidence[number],
-                "bands": [] if card.band is None else sketches.of_band(card.band),
+                "details": list(map(sketches.of_detail, card.details)),
             }
             for number, card in enumerate(self.cards[:MOST_CARDS])
             if sizes[number]

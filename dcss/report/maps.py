@@ -4,19 +4,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dcss.partition.geometry import nearest_neighbours
+from dcss.partition.geometry import nearest_neighbours, principal_axes
+from dcss.partition.sampling import stratified_sample
+from dcss.training import devices
 
-POINTS = 1500
+POINTS, LEAST_POINTS = 1500, 10  # in all, and of a cluster
 
 
 def shown_sample(labels: np.ndarray) -> np.ndarray:
     """Positions of a random sample in which small clusters still appear."""
-    order = np.random.default_rng(0).permutation(len(labels))
-    order = order[np.argsort(labels[order], kind="stable")]
-    sizes = np.bincount(labels)
-    rank = np.arange(len(labels)) - (sizes.cumsum() - sizes)[labels[order]]
-    urgency = np.where(rank < min(10, POINTS // len(sizes)), 0, rank / sizes[labels[order]])
-    return np.sort(order[np.argsort(urgency, kind="stable")[:POINTS]])
+    with devices.seeded(0, torch.device("cpu")):
+        least = min(LEAST_POINTS, POINTS // (labels.max() + 1))
+        return stratified_sample(torch.from_numpy(labels), POINTS, least).numpy()
 
 
 def neighbour_map(u: Tensor, start: np.ndarray | None = None) -> np.ndarray:
@@ -27,9 +26,9 @@ def neighbour_map(u: Tensor, start: np.ndarray | None = None) -> np.ndarray:
     rng, size = np.random.default_rng(0), len(u)
     neighbours = nearest_neighbours(u, min(15, size - 1)).numpy()
     if start is None:
-        centred = (u - u.mean(0)).double()
-        axes = torch.linalg.eigh(centred.T @ centred).eigenvectors
-        start = (centred @ axes[:, -1]).numpy() + 1j * (centred @ axes[:, -min(2, len(axes))]).numpy()
+        centred = u - u.mean(0)
+        scores = (centred @ principal_axes(centred)[:, :2]).numpy()
+        start = scores[:, 0] + 1j * scores[:, -1]
     places = (start * 4 / (start.std() or 1)).astype(np.complex64)
     for rate in np.linspace(1, 0.02, 120, dtype=np.float32):
         near = places[neighbours[:, rng.integers(neighbours.shape[1], size=3)].T] - places

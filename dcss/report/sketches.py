@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dcss.contracts import Preview
+from dcss.contracts import Bars, Preview, Ribbon, Tags
 
 WIDTH, HEIGHT = 100, 40  # of a curve's view box
 
@@ -31,11 +31,10 @@ def of_item(preview: Preview) -> dict[str, str]:
     return parts
 
 
-def of_band(band: np.ndarray) -> list[dict[str, Any]]:
-    """For each of the first channels, its range and the points of its area and its middle line."""
-    sketches = []
-    for channel in np.moveaxis(band, 2, 0)[:3]:
-        extent = _range(channel)
-        low, middle, high = (_points(line, *extent) for line in channel)
-        sketches.append({"range": extent, "area": " ".join(low + high[::-1]), "line": " ".join(middle)})
-    return sketches
+def of_detail(detail: Tags | Bars | Ribbon) -> dict[str, Any]:
+    if not isinstance(detail, Ribbon):
+        return detail._asdict()
+    extent = _range(detail.lines)
+    low, middle, high = (_points(line, *extent) for line in detail.lines)
+    caption = f"{detail.caption}, from {extent[0]:.4g} to {extent[1]:.4g}"
+    return {"caption": caption, "area": " ".join(low + high[::-1]), "line": " ".join(middle)}

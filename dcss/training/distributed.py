@@ -37,6 +37,8 @@ def joined() -> Iterator[None]:
     try:
         with redirect_stdout(io.StringIO() if rank() else sys.stdout):
             yield
+        # A rank that left while another still read from it could abort.
+        distributed.barrier()
     finally:
         _size = 1
         distributed.destroy_process_group()

@@ -10,6 +10,8 @@ from torch.optim.adam import adam
 
 from dcss.training import devices, distributed
 
+WARM_UP = 0.04  # the share of a stage in which the learning rate rises
+
 Metrics = dict[str, float]
 Progress = Callable[[str, int, int, Metrics], None]  # stage, epochs done, epochs in all, metrics
 
@@ -86,7 +88,7 @@ def train(
         rows = []
         for number, indices in enumerate(batches):
             done = (epoch + (number + 0.5) / len(batches)) / epochs
-            factor = min(done / 0.04, 1, 2 * (1 - done)) if schedule == "trapezoid" else 1
+            factor = min(done / WARM_UP, 1, 2 * (1 - done)) if schedule == "trapezoid" else 1
             for loss, parts in objective.losses(indices):
                 if loss.requires_grad:
                     loss.backward()

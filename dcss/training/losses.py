@@ -6,6 +6,7 @@ from torch import Tensor
 from dcss.partition.geometry import squared_distances
 
 TINY = 1e-12
+LEAST_PAIRS = 0.1  # of those that equal clusters would give; with fewer, the thresholds loosen
 
 
 def log_memberships(u: Tensor, centres: Tensor, m: float) -> Tensor:
@@ -46,18 +47,29 @@ def pair_losses(q: Tensor, similar: Tensor, dissimilar: Tensor, reduction: str) 
     return apart, together
 
 
+def known_pair_loss(q: Tensor, other_q: Tensor, similarity: Tensor) -> Tensor:
+    """Phase 2: the mean cost of pairs that are known to be similar (1) or dissimilar (0)."""
+    agreement = (q * other_q).sum(1)
+    return agreement.lerp(1 - agreement, similarity).mean()
+
+
 def adapted_thresholds(
     similarity: Tensor, n_clusters: int, zeta: float, gamma: float
 ) -> tuple[Tensor, Tensor]:
-    """ζ and γ, loosened just enough to admit a tenth of the pairs that equal clusters would give.
+    """ζ and γ, loosened just enough to admit LEAST_PAIRS.
 
     Both are loosened only as far as memberships are soft, so they tighten again as q sharpens.
     """
     size = len(similarity)
     diagonal = torch.eye(size, dtype=torch.bool, device=similarity.device)
-    share = 0.1 * (size - 1) / n_clusters
+    share = LEAST_PAIRS * (size - 1) / n_clusters
     highest = similarity.masked_fill(diagonal, 0).topk(int(share) + 1).values[:, -1].mean()
-    lowest = similarity.masked_fill(diagonal, 1).topk(size // 10 + 1, largest=False).values[:, -1].mean()
+    lowest = (
+        similarity.masked_fill(diagonal, 1)
+        .topk(int(LEAST_PAIRS * size) + 1, largest=False)
+        .values[:, -1]
+        .mean()
+    )
     # Unrelated items agree by 1/K, so the two thresholds stay on their own sides of it.
     chance = 1 / n_clusters
     loose_zeta = highest.clamp(min(zeta, chance), zeta)

@@ -1,4 +1,4 @@
-"""What each stage optimises: its batches, its targets and the sum of its losses."""
+"""The three stages of DCSS as published: each one's batches and the sum of its losses."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -7,15 +7,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
-from dcss.contracts import ERROR_SCALE, Source
-from dcss.partition.neighbours import NeighbourGraph
+from dcss.contracts import Source
 from dcss.settings import Settings
 from dcss.training import distributed, losses
 from dcss.training.network import Network
 
-Steps = Iterator[tuple[Tensor, dict[str, Tensor]]]
+Parts = dict[str, Tensor]
+Steps = Iterator[tuple[Tensor, Parts]]
+# With epoch_batches="auto" an epoch grows as √N, since more items are mostly more of the same.
+LEAST_BATCHES, BATCHES_PER_ROOT = 6, 0.2
 
 
 @dataclass
@@ -25,7 +26,6 @@ class Workspace:
     network: Network
     source: Source
     rows: Tensor
-    graph: NeighbourGraph | None
     settings: Settings
     autocast: torch.autocast
 
@@ -51,135 +51,101 @@ class Workspace:
         """One epoch. Given labels, it draws from small clusters more often."""
         self.network.train()
         size, settings, device = len(self.rows), self.settings, self.rows.device
-        in_one_pass = min(math.ceil(size / settings.batch_size), size // 2)
-        count = {"all": in_one_pass, "auto": max(6, round(size**0.5 / 5))}.get(
-            str(settings.epoch_batches), settings.epoch_batches
-        )
-        total = size if settings.epoch_batches == "all" else int(count) * min(settings.batch_size, size)
+        if settings.epoch_batches == "all":
+            count, total = min(math.ceil(size / settings.batch_size), size // 2), size
+        else:
+            automatic = max(LEAST_BATCHES, round(BATCHES_PER_ROOT * size**0.5))
+            count = automatic if settings.epoch_batches == "auto" else settings.epoch_batches
+            total = count * min(settings.batch_size, size)
         if labels is not None and settings.balance:
             order = torch.multinomial(labels.bincount()[labels] ** -settings.balance, total, replacement=True)
         else:
             order = torch.cat([torch.randperm(size, device=device) for _ in range(math.ceil(total / size))])
-        return order[:total].tensor_split(int(count))
-
-
-class Targets:
-    """Each training item's memberships, with its neighbours' memberships as the cluster prior.
-
-    An item can only move to a cluster that its neighbours belong to. Borders therefore shift
-    where clusters touch, and neither a bent nor a large cluster is cut up to suit the centres.
-    """
-
-    def __init__(self, graph: NeighbourGraph, labels: Tensor, n_clusters: int) -> None:
-        self.graph = graph
-        self.memberships = one_hot(labels, n_clusters).float()
-        self.least = self.memberships.sum(0) / 2
-
-    def update(self, log_likelihood: Tensor) -> None:
-        revised = (log_likelihood + self.graph.local_prior(self.memberships).log()).softmax(1)
-        fading = revised.sum(0) < self.least
-        self.memberships.copy_(torch.where(fading[self.labels(), None], self.memberships, revised))
-
-    def labels(self) -> Tensor:
-        return self.memberships.max(1).indices
+        return order[:total].tensor_split(count)
 
 
 class Pretraining:
     name = "pretrain"
 
     def __init__(self, work: Workspace) -> None:
-        self.work, self.carried = work, dict[str, Tensor]()
+        self.work, self.carried = work, Parts()
 
     def batches(self, epoch: int) -> Sequence[Tensor]:
         return self.work.batches()
 
     def losses(self, indices: Tensor) -> Steps:
-        work = self.work
-        u, error = work.reconstruct(indices)
-        loss = error.mean()
-        parts = {"reconstruction": loss}
-        if work.graph:
-            parts["neighbours"] = losses.neighbour_loss(u, work.encode(work.graph.draw_neighbours(indices)))
-            loss = loss + work.settings.neighbour_weight * ERROR_SCALE * parts["neighbours"]
-        yield loss, parts
+        yield self.loss(*self.work.reconstruct(indices), indices=indices)
+
+    def loss(self, u: Tensor, error: Tensor, *, indices: Tensor) -> tuple[Tensor, Parts]:
+        reconstruction = error.mean()
+        return reconstruction, {"reconstruction": reconstruction}
 
 
-class _Clustering:
-    """What the two phases share. With a graph, p comes from the targets; without one, from the batch."""
+class Phase:
+    """What the two phases share. `labels` are the clusters that the phase starts from."""
 
     def __init__(self, work: Workspace, labels: Tensor) -> None:
         self.work, self.network, self.settings = work, work.network, work.settings
-        self.first_labels = labels
-        self.targets = Targets(work.graph, labels, len(work.network.centres)) if work.graph else None
-        self.carried = {"targets": self.targets.memberships} if self.targets else {}
+        self.labels, self.carried = labels, Parts()
 
-    def labels(self) -> Tensor:
-        return self.targets.labels() if self.targets else self.first_labels
-
-    def p(self, u: Tensor, indices: Tensor) -> Tensor:
-        return self.targets.memberships[indices] if self.targets else self.network.log_p(u.detach()).exp()
+    def p(self, u: Tensor, indices: Tensor | slice) -> Tensor:
+        return self.network.log_p(u.detach()).exp()
 
     def move_centres(self, u: Tensor) -> None:
-        p = self.targets.memberships if self.targets else self.network.log_p(u).exp()
-        self.network.centres.copy_(losses.weighted_centres(u, p, self.settings.m))
+        self.network.centres.copy_(losses.weighted_centres(u, self.p(u, slice(None)), self.settings.m))
 
 
-class Phase1(_Clustering):
+class Phase1(Phase):
+    """One hypersphere for each cluster."""
+
     name = "phase1"
 
     def batches(self, epoch: int) -> Sequence[Tensor]:
         if epoch and epoch % self.settings.t1 == 0:
-            u = self.work.embed()
-            # The encoder first needs time to learn the start.
-            if self.targets and 2 * epoch >= self.settings.phase1_epochs:
-                self.targets.update(self.network.log_p(u))
-            self.move_centres(u)
-        return self.work.batches(self.labels())
+            self.move_centres(self.work.embed())
+        return self.work.batches(self.labels)
 
     def losses(self, indices: Tensor) -> Steps:
-        settings, centres = self.settings, self.network.centres
-        joint = settings.phase1_steps == "joint"
+        joint = self.settings.phase1_steps == "joint"
         p = None
-        for clusters in [slice(None)] if joint else range(len(centres)):
+        for clusters in [slice(None)] if joint else range(len(self.network.centres)):
             u, error = self.work.reconstruct(indices)
             p = self.p(u, indices) if p is None else p
-            reconstruction, centring = losses.cluster_losses(u, error, p, centres, settings.m)
-            parts = {"reconstruction": reconstruction[clusters].mean(), "centring": centring[clusters].mean()}
-            loss = parts["reconstruction"] + settings.alpha * parts["centring"]
-            if self.targets:
-                parts["neighbours"] = -(p * self.network.log_p(u)).sum(1).mean()
-                loss = loss + settings.neighbour_weight * ERROR_SCALE * parts["neighbours"]
-            yield loss, parts
+            yield self.loss(u, error, p, clusters)
+
+    def loss(self, u: Tensor, error: Tensor, p: Tensor, clusters: slice | int) -> tuple[Tensor, Parts]:
+        reconstruction, centring = losses.cluster_losses(u, error, p, self.network.centres, self.settings.m)
+        parts = {"reconstruction": reconstruction[clusters].mean(), "centring": centring[clusters].mean()}
+        return parts["reconstruction"] + self.settings.alpha * parts["centring"], parts
 
 
-class Phase2(_Clustering):
+class Phase2(Phase):
+    """Self-supervision by pairs, which p selects during the first T2 epochs and q afterwards."""
+
     name = "phase2"
-    taught_by_p = True
+    early = True
 
     @torch.no_grad()
     def batches(self, epoch: int) -> Sequence[Tensor]:
-        self.taught_by_p = epoch < self.settings.t2
-        if self.taught_by_p and epoch and self.settings.phase2_moves_centres:
+        self.early = epoch < self.settings.t2
+        if self.early and epoch and self.settings.phase2_moves_centres:
             self.move_centres(self.work.embed())
-        elif not self.taught_by_p and self.targets:
-            self.targets.update(self.network.log_q(self.work.embed()))
-        return self.work.batches(self.labels())
+        return self.work.batches(self.labels)
 
     def losses(self, indices: Tensor) -> Steps:
-        work, settings, size = self.work, self.settings, len(indices)
-        n_clusters = len(self.network.centres)
-        u = work.encode(torch.cat([indices, work.graph.draw_neighbours(indices)]) if work.graph else indices)
-        q, neighbour_q = self.network.log_q(u).exp().tensor_split([size])
+        u = self.work.encode(indices)
+        q = self.network.log_q(u).exp()
+        teacher = self.p(u, indices) if self.early else q.detach()
+        yield self.loss(q, teacher @ teacher.T)
 
-        teacher = self.p(u[:size], indices) if self.targets or self.taught_by_p else q.detach()
-        similarity = teacher @ teacher.T
+    def loss(self, q: Tensor, similarity: Tensor) -> tuple[Tensor, Parts]:
+        settings = self.settings
         thresholds: tuple[Tensor | float, Tensor | float] = (settings.zeta, settings.gamma)
         if settings.adapt_thresholds:
-            thresholds = losses.adapted_thresholds(similarity, n_clusters, settings.zeta, settings.gamma)
+            thresholds = losses.adapted_thresholds(similarity, q.shape[1], settings.zeta, settings.gamma)
         similar, dissimilar = losses.select_pairs(similarity, *thresholds)
         apart, together = losses.pair_losses(q, similar, dissimilar, settings.pair_reduction)
-        loss = apart + together
-        parts = {
+        return apart + together, {
             "similar_loss": apart,
             "dissimilar_loss": together,
             "similar_pairs": similar.sum(),
@@ -187,9 +153,3 @@ class Phase2(_Clustering):
             "zeta": q.new_zeros(()) + thresholds[0],
             "top_q": q.detach().amax(1).mean(),
         }
-        if work.graph:
-            parts["neighbours"] = 1 - (q * neighbour_q).sum(1).mean()
-            # Together the neighbours weigh twice the similar pairs of a batch of equal clusters.
-            pairs = size**2 / n_clusters if settings.pair_reduction == "sum" else 1
-            loss = loss + settings.neighbour_weight * 2 * pairs * parts["neighbours"]
-        yield loss, parts

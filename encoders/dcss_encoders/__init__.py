@@ -21,6 +21,7 @@ PLUGINS = {
         "moco": "dcss_encoders.vision.checkpoints:Moco",
         "neighbourhoods": "dcss_encoders.graphs.source:Neighbourhoods",
         "node-scale": "dcss_encoders.graphs.scaling:NodeScale",
+        "pattern-components": "dcss_encoders.series.components:PatternComponents",
         "pca": "dcss_encoders.pca:Pca",
         "pixels": "dcss_encoders.vision.pixels:Pixels",
         "resampled": "dcss_encoders.series.source:Resampled",

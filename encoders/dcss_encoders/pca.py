@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from dcss.contracts import Context, Features
+from dcss.partition.geometry import principal_axes
 from dcss_encoders.matrices import is_sparse, over_blocks, sample_rows
 
 EXACT_WIDTH = 1024  # beyond this the covariance matrix costs more than a randomised SVD
@@ -17,7 +18,7 @@ def leading_axes(rows: Any, mean: np.ndarray, count: int) -> np.ndarray:
     if not is_sparse(rows):
         centred = torch.from_numpy(rows.astype(np.float32, copy=False) - mean.astype(np.float32))
         if rows.shape[1] <= EXACT_WIDTH:
-            return torch.linalg.eigh((centred.T @ centred).double()).eigenvectors.flip(1)[:, :count].numpy()
+            return principal_axes(centred)[:, :count].numpy()
         return torch.svd_lowrank(centred, min(count + 10, *rows.shape), niter=3)[2][:, :count].numpy()
     sketch = torch.randn(rows.shape[1], min(count + 10, *rows.shape)).numpy()
     for _ in range(4):

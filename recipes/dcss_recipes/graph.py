@@ -25,7 +25,8 @@ def flag_unreached(dataset: Dataset, is_known: np.ndarray) -> None:
     parts = connected_components(dataset.items.adjacency, directed=False)[1]
     unreached = ~np.isin(parts, parts[is_known])
     dataset.flags = [
-        flag or "unreached" * far for flag, far in zip(dataset.flags or (), unreached.tolist(), strict=True)
+        flag or ("unreached" if far else "")
+        for flag, far in zip(dataset.flags or (), unreached.tolist(), strict=True)
     ]
     dataset.notes.append(
         f"{np.sum(~is_known):,} node(s) are new; {unreached.sum():,} have no path to a known node."
@@ -72,14 +73,12 @@ class GraphRecipe(GraphOptions, Recipe):
     def plan(self, dataset: Dataset, request: Request) -> Plan:
         if request.features not in (None, "smoothing"):
             raise unknown_name("features for graphs:", request.features, ["smoothing"])
-        prepared = [Attributes(), NodeScale()]
-        vectors = [*prepared, Smoothing(n_clusters=request.n_clusters)]
-        # Smoothing packs nodes into small knots, which wide neighbourhoods join. Sizes differ much.
-        settings = {"neighbours": 60, "evenness": 0.5, "compactness": 1.5}
+        prepared, smoothing = [Attributes(), NodeScale()], Smoothing()
+        vectors = [*prepared, smoothing]
         if request.encoder == "gae":
-            steps = [*prepared, Neighbourhoods(n_clusters=request.n_clusters)]
-            return Plan(steps, "gae", settings=settings | {"phase1_epochs": 12, "t1": 2}, guide=vectors)
-        return Plan(vectors, "dense", settings=settings)
+            steps = [*prepared, Neighbourhoods()]
+            return Plan(steps, "gae", {}, {"phase1_epochs": 12, "t1": 2}, vectors, smoothing.views)
+        return Plan(vectors, "dense", views=smoothing.views)
 
     def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
         """A community's conductance, and the nodes with most edges within it."""
@@ -105,9 +104,13 @@ class GraphRecipe(GraphOptions, Recipe):
         modularity = float((inside / total - (volumes / total) ** 2).sum())
         # What the best split of a random graph reaches, after Reichardt and Bornholdt.
         by_chance = 0.97 * np.sqrt(len(labels) / graph.adjacency.nnz) * (1 - 1 / len(cards)) ** 0.5
-        doubts = [f"A random graph with as many edges can reach a modularity of about {by_chance:.2f}."]
+        doubts = []
+        if modularity < by_chance:
+            doubts.append(
+                f"A random graph with as many edges can reach a modularity of about {by_chance:.2f}."
+            )
         written = {"communities.csv": csv_bytes(table)}
-        return Description(cards, {"modularity": modularity}, written, doubts * bool(modularity < by_chance))
+        return Description(cards, {"modularity": modularity}, written, doubts)
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
         graph: Graph = dataset.items

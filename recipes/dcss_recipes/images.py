@@ -13,6 +13,7 @@ from dcss_datasets import arrays
 from dcss_datasets.folders import entries_of, is_hidden
 from dcss_datasets.images import Images, Levels, read_images
 from dcss_datasets.pictures import SUFFIXES
+from dcss_encoders import views
 from dcss_encoders.pca import Pca
 from dcss_encoders.vision.checkpoints import Checkpoint
 from dcss_encoders.vision.hog import Hog
@@ -79,8 +80,10 @@ class ImageRecipe(Recipe):
         vectors = [Levels(), Pixels(self.side) if isinstance(step, Pixels) else step, reduction]
         if on_pixels:
             longer = {"phase1_epochs": 12, "t1": 2, "phase2_epochs": 16}
-            return Plan([Levels(), Pixels(self.side, flat=False)], "cnn", settings=longer, guide=vectors)
-        return Plan(vectors, "dense")
+            return Plan(
+                [Levels(), Pixels(self.side, flat=False)], "cnn", {}, longer, vectors, views.of_embeddings
+            )
+        return Plan(vectors, "dense", views=views.of_embeddings)
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
         batches = Images.in_parallel(dataset.items.thumbnail, rows, 256)

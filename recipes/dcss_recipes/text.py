@@ -1,18 +1,30 @@
 """Tickets, reviews and other documents."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
+from dcss.contracts import (
+    Assignments,
+    Card,
+    Dataset,
+    Description,
+    Features,
+    Plan,
+    Preview,
+    Recipe,
+    Request,
+    Tags,
+)
 from dcss.errors import unknown_name
 from dcss.io.files import Content
 from dcss.io.spreadsheet import xlsx_bytes
 from dcss_datasets import arrays
 from dcss_datasets.text_options import TextOptions
+from dcss_encoders import views
 from dcss_encoders.pca import Pca
 from dcss_encoders.text.sentences import Sentences
 from dcss_encoders.text.source import Tokens, Words
@@ -20,6 +32,19 @@ from dcss_encoders.text.tfidf import Tfidf, WithWords
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+WORD_WEIGHT = 0.5  # of the TF-IDF components, against the sentence vector
+
+
+@dataclass
+class Topic(Card):
+    keywords: Sequence[str] = ()
+
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | {"keywords": self.keywords}
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"
 
 
 def keywords(words: list[str], counts: Any, labels: np.ndarray, n_clusters: int) -> list[list[str]]:
@@ -83,23 +108,15 @@ class Text(TextOptions, Recipe):
         name = name or (MULTILINGUAL if foreign_share(dataset.items.texts) > 0.03 else ENGLISH)
         if name != "tfidf" and "/" not in name and not Path(name).is_dir() and name == request.features:
             raise unknown_name("features for text:", name, ["tfidf", "OWNER/MODEL", "hf:MODEL", "FOLDER"])
-        columns, vectors = TextColumns(), list[Features]()
-        # Some topics are far more common than others, so equal sizes count for less here.
-        settings: dict[str, Any] = {"evenness": 1.5, "compactness": 1.5}
-        if name == "tfidf":
-            # Later components are single stories, whose tight knots would each claim a cluster.
-            settings = {"evenness": 3.0}
-            vectors += [columns, Tfidf(max(8, 3 * request.n_clusters // 2))]
-        else:
-            # Words that go together show only over many documents, and they blur fine distinctions.
-            usual = 0.5 * float(np.clip((len(dataset.ids) / request.n_clusters - 50) / 150, 0, 1))
-            weight = usual if self.word_weight is None else self.word_weight
-            joined = WithWords(max(32, 3 * request.n_clusters // 2), weight=weight)
-            vectors += [columns, Sentences(name, prefix=self.prefix), joined]
-        vectors.append(Pca(unit_length=True))
+        columns = TextColumns()
+        vectors: list[Features] = [columns, Tfidf(), Pca(unit_length=True)]
+        ways: Callable[[Any], Sequence[Any]] = views.of_embeddings
+        if name != "tfidf":
+            joined = WithWords(weight=WORD_WEIGHT if self.word_weight is None else self.word_weight)
+            vectors, ways = [columns, Sentences(name, prefix=self.prefix), joined], joined.views
         if request.encoder not in ("transformer", "lstm"):
-            return Plan(vectors, "dense", settings=settings)
-        settings |= {
+            return Plan(vectors, "dense", views=ways)
+        settings = {
             "batch_size": 128,
             "pretrain_epochs": 8,
             "phase1_epochs": 12,
@@ -107,21 +124,25 @@ class Text(TextOptions, Recipe):
             "phase2_epochs": 4,
         }
         if request.encoder == "transformer" and self.pretrained and name != "tfidf":
-            return Plan([columns, Tokens(name, prefix=self.prefix)], "transformer", {}, settings, vectors)
+            return Plan(
+                [columns, Tokens(name, prefix=self.prefix)], "transformer", {}, settings, vectors, ways
+            )
         longer = {"pretrain_epochs": 16, "phase1_epochs": 32, "pretrain_lr": 5e-3, "phase1_lr": 5e-3}
-        return Plan([columns, Words()], request.encoder, {}, settings | longer, vectors)
+        return Plan([columns, Words()], request.encoder, {}, settings | longer, vectors, ways)
 
     def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
-        cards, (vocabulary, counts) = [], dataset.items.word_counts
+        cards, (vocabulary, counts) = list[Card](), dataset.items.word_counts
         for words, rows in zip(keywords(vocabulary, counts, labels, len(typical)), typical, strict=True):
             example = dataset.items.texts[rows[0]] if rows else ""
             name = " ".join(words[:3]) or "(no keywords)"
-            cards.append(Card(f'{name}: "{example[:60]}{"…" * (len(example) > 60)}"', rows, name, words))
+            cards.append(
+                Topic(f'{name}: "{shortened(example, 60)}"', rows, name, [Tags(words)], keywords=words)
+            )
         return Description(cards)
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
         texts = (dataset.items.texts[row] for row in rows)
-        return [Preview(text[:240] + "…" * (len(text) > 240)) for text in texts]
+        return [Preview(shortened(text, 240)) for text in texts]
 
     def export(
         self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]

@@ -1,23 +1,31 @@
 """Sensor, meter and transaction series."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from dcss.contracts import Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
+from dcss.contracts import Card, Dataset, Description, Features, Plan, Preview, Recipe, Request, Ribbon
 from dcss.errors import unknown_name
 from dcss.io.files import csv_bytes
 from dcss_datasets import arrays
 from dcss_datasets.series import Channels, Series, SeriesOptions, read_series
+from dcss_encoders import views
 from dcss_encoders.pca import Pca
+from dcss_encoders.series.components import PatternComponents
 from dcss_encoders.series.convolutions import RandomConvolutions
 from dcss_encoders.series.source import Resampled, SeriesScale
 
-FEATURES = {"convolutions": RandomConvolutions, "resampled": Resampled}
+FEATURES = ("convolutions", "resampled")
 BARS = "▁▂▃▄▅▆▇█"
+SHOWN_CHANNELS = 3  # on a card
+
+
+@dataclass
+class Profile(Card):
+    band: np.ndarray | None = None  # [3, steps, channels]: low, middle and high
 
 
 def band(members: list[np.ndarray]) -> np.ndarray:
@@ -38,7 +46,7 @@ def sparkline(values: np.ndarray) -> str:
     return "".join(BARS[round(7 * height)] for height in (means - means.min()) / (np.ptp(means) or 1))
 
 
-def profiles(series: Series, cards: list[Card]) -> bytes:
+def profiles(series: Series, cards: list[Profile]) -> bytes:
     """Each cluster's typical series and band, in the original units."""
     rows = []
     for cluster, card in enumerate(cards):
@@ -83,28 +91,32 @@ class TimeSeries(SeriesOptions, Recipe):
         )
         if name not in FEATURES:
             raise unknown_name("features for series:", name, FEATURES)
-        # Patterns occur together, so without whitening a few components would decide everything.
-        reduction = Pca(32, unit_length=True, whitening=0.6) if name == "convolutions" else Pca()
         scaled = [Channels(), SeriesScale(self.compare, most_steps=1024)]
-        vectors = [*scaled, FEATURES[name](), reduction]
-        # Normal running usually outnumbers the other states, so equal sizes count for less here.
-        settings: dict[str, Any] = {"evenness": 1.5, "compactness": 1.5}
+        vectors: list[Features] = [*scaled, Resampled(), Pca()]
+        ways: Callable[[Any], Sequence[Any]] = views.of_embeddings
+        if name == "convolutions":
+            components = PatternComponents()
+            vectors, ways = [*scaled, RandomConvolutions(), components], components.views
         if on_series:
-            settings |= {"pretrain_epochs": 10, "phase1_epochs": 28, "t1": 2, "batch_size": 128}
-            return Plan(scaled, "cnn1d", {}, settings, vectors)
-        return Plan(vectors, "dense", settings=settings)
+            settings = {"pretrain_epochs": 10, "phase1_epochs": 28, "t1": 2, "batch_size": 128}
+            return Plan(scaled, "cnn1d", {}, settings, vectors, ways)
+        return Plan(vectors, "dense", views=ways)
 
     def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
         """Each cluster's band, and in one line the median of its first channel."""
         series: Series = dataset.items
-        cards = [Card(examples=rows) for rows in typical]
+        cards = [Profile(examples=rows) for rows in typical]
         for cluster in np.unique(labels):
             card = cards[cluster]
             card.band = band([series.values[row] for row in np.flatnonzero(labels == cluster)])
+            card.details = [
+                Ribbon(lines, f"Channel {channel}: the median and the middle 80%")
+                for channel, lines in enumerate(np.moveaxis(card.band, 2, 0)[:SHOWN_CHANNELS])
+            ]
             low, median, high = card.band[:, :, 0]
             like = dataset.ids[card.examples[0]]
             card.summary = f"{sparkline(median)}  {low.min():.4g} to {high.max():.4g}, like {like}"
-        return Description(cards, files={"profiles.csv": profiles(series, cards)})
+        return Description(list(cards), files={"profiles.csv": profiles(series, cards)})
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
         return [Preview(curve=dataset.items.values[row][:, 0]) for row in rows]

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dcss.contracts import Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
+from dcss.contracts import Bars, Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
 from dcss.errors import unknown_name
 from dcss_datasets import arrays
 from dcss_datasets.vectors import Columns, Matrix, VectorOptions, read_vectors
+from dcss_encoders import views
 from dcss_encoders.identity import Unchanged
 from dcss_encoders.matrices import is_sparse, sample_rows
 from dcss_encoders.pca import Pca
@@ -58,10 +59,11 @@ class Vectors(VectorOptions, Recipe):
             raise unknown_name("features for vectors:", request.features, ["pca"])
         cosine = is_embedding(dataset.items.values) if self.metric == "auto" else self.metric == "cosine"
         features = [Columns(), Scale(self.scale), Pca(self.components, unit_length=cosine)]
+        width = dataset.items.values.shape[1]
+        ways = views.of_embeddings if cosine or width > self.components else views.of_table
         if request.encoder == "identity":
-            width = dataset.items.values.shape[1]
-            return Plan([Columns(), Unchanged()], "identity", settings={"latent_dim": width}, guide=features)
-        return Plan(features, "dense")
+            return Plan([Columns(), Unchanged()], "identity", {}, {"latent_dim": width}, features, ways)
+        return Plan(features, "dense", views=ways)
 
     def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
         """The named columns in which each cluster departs most from the whole."""
@@ -77,7 +79,7 @@ class Vectors(VectorOptions, Recipe):
             top = [column for column in np.argsort(-abs(sigmas))[:6] if abs(sigmas[column]) > 0.3]
             shifts = [(matrix.names[column], float(means[column]), float(sigmas[column])) for column in top]
             words = (f"{'high' if by > 0 else 'low'} {name} ({mean:.4g})" for name, mean, by in shifts[:3])
-            cards.append(Card(", ".join(words), rows, shifts=shifts))
+            cards.append(Card(", ".join(words), rows, details=[Bars(shifts)]))
         return Description(cards)
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:

@@ -7,6 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+FIRST_VECTORS, MOST_VECTORS = 32, 256
+ABOVE_NOISE = 1.03  # by how much an eigenvalue must pass the edge of a random graph's
+
 
 class Edges:
     """A symmetric adjacency matrix on a device, with its weights scaled to a mean of 1."""
@@ -44,11 +47,6 @@ class Edges:
         variances = (self.degrees * centred.square()).sum(0)
         return (centred * self.times(centred)).sum(0) / variances.clamp_min(1e-20)
 
-    def modularity(self, labels: Tensor) -> float:
-        inside = labels.index_select(0, self.rows) == labels.index_select(0, self.columns)
-        volumes = labels.cpu().bincount(self.degrees[:, 0].cpu().double())
-        return float((self.weights * inside).sum() / volumes.sum() - (volumes / volumes.sum()).square().sum())
-
 
 def leading_eigenvectors(edges: Edges, count: int, needed: int) -> tuple[Tensor, Tensor]:
     """Values and vectors, by subspace iteration with a Chebyshev filter, until the first `needed` settle.
@@ -77,6 +75,24 @@ def leading_eigenvectors(edges: Edges, count: int, needed: int) -> tuple[Tensor,
         if change < 2e-3 * values[0]:
             break
     return values.to(basis.device), basis * (edges.degrees > 0)
+
+
+def community_eigenvectors(edges: Edges) -> tuple[Tensor, Tensor, int]:
+    """The leading eigenvalues and vectors, and how many of them stand out from those of a random graph.
+
+    Each of these marks a community. A random graph's end at twice the root of a row's summed squares.
+    """
+    weights = edges.normalised(edges.degrees + edges.degrees.mean())
+    squares = edges.times(torch.ones_like(edges.degrees), weights.square())
+    noise = 2 * (squares.square().sum() / squares.sum()).sqrt()
+    count = FIRST_VECTORS
+    while True:
+        values, vectors = leading_eigenvectors(edges, min(count, edges.size), count // 2)
+        communities = max(2, int((values > ABOVE_NOISE * noise).sum()))
+        if communities < 0.8 * count or count >= min(MOST_VECTORS, edges.size):
+            kept = min(4 * communities, communities + 40)
+            return values[:kept], vectors[:, :kept], communities
+        count *= 2
 
 
 def _orthonormal(basis: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """Nodes' numbers and categories as one dense matrix."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,9 @@ def are_counts(values: Any) -> bool:
 class NodeScale(Features):
     """Weighs counts by their rarity, scales other numbers, adds the categories, and keeps 128 components."""
 
-    rarity: np.ndarray | None = None
+    FORMER_NAMES: ClassVar = {"rarity": "idf"}
+
+    idf: np.ndarray | None = None
     means: np.ndarray | None = None
     spreads: np.ndarray | None = None
     mean: np.ndarray | None = None
@@ -40,7 +42,7 @@ class NodeScale(Features):
             return []
         if numbers is not None and are_counts(numbers):
             holders = np.asarray((numbers > 0).sum(0)).ravel()
-            self.rarity = np.log((1 + numbers.shape[0]) / (1 + holders)) + 1
+            self.idf = np.log((1 + numbers.shape[0]) / (1 + holders)) + 1
         elif numbers is not None:
             scale = Scale("standard" if numbers.shape[1] < WIDE else "auto")
             scale.fit(numbers, context)
@@ -54,8 +56,8 @@ class NodeScale(Features):
         from scipy import sparse
 
         numbers, indicators = items.numbers, items.indicators
-        if self.rarity is not None and numbers is not None:
-            numbers = sparse.csr_array(numbers, dtype=np.float64) @ sparse.diags_array(self.rarity)
+        if self.idf is not None and numbers is not None:
+            numbers = sparse.csr_array(numbers, dtype=np.float64) @ sparse.diags_array(self.idf)
             numbers.data = np.nan_to_num(numbers.data)
             lengths = np.sqrt(numbers.multiply(numbers).sum(1))
             numbers = sparse.diags_array(1 / lengths.clip(1e-30)) @ numbers

@@ -12,6 +12,7 @@ from dcss.contracts import Context, Features
 from dcss_encoders.series.source import SeriesSource
 
 TAPS, KERNELS, DILATIONS = 9, 168, 8
+PATTERNS = DILATIONS * KERNELS
 # Weights of the pooling waves. The flat one asks how often a pattern occurs; the others, roughly where.
 WAVES = (1.0, 0.4, 0.4, 0.4)
 
@@ -48,7 +49,7 @@ class RandomConvolutions(Features):
         kernels = torch.stack([random_kernels(items.description["channels"]) for _ in self.dilations])
         # Each threshold is the kernel's answer at a random place in the data. A little is added so
         # that no answer ties with it, as rounding would then decide the side.
-        indices = torch.randint(len(items), (DILATIONS * KERNELS,))
+        indices = torch.randint(len(items), (PATTERNS,))
         places = (torch.rand(len(indices)) * items.lengths[indices]).long()
         offsets = torch.tensor(self.dilations).repeat_interleave(KERNELS)[:, None] * (
             torch.arange(TAPS) - TAPS // 2
@@ -56,9 +57,9 @@ class RandomConvolutions(Features):
         windows = items.at(indices, places[:, None] + offsets).values.view(DILATIONS, KERNELS, -1)
         answers = (windows * kernels.mT).sum(2)
         self.kernels, self.thresholds = kernels.numpy(), (answers + 1e-3 * torch.randn_like(answers)).numpy()
-        self.spreads = np.ones(DILATIONS * KERNELS, np.float32)
+        self.spreads = np.ones(PATTERNS, np.float32)
         sample = self._features(items.to(context.device), torch.randperm(len(items))[:256].to(context.device))
-        self.spreads = np.sqrt(sample[:, : DILATIONS * KERNELS].astype(np.float32).std(0) + 1e-3)
+        self.spreads = np.sqrt(sample[:, :PATTERNS].astype(np.float32).std(0) + 1e-3)
         return ["Took features from random dilated convolutions."]
 
     def transform(self, items: SeriesSource, context: Context) -> np.ndarray:
@@ -76,7 +77,7 @@ class RandomConvolutions(Features):
         waves *= torch.tensor(WAVES, device=device)[:, None] / waves.abs().sum(1, keepdim=True).clamp_min(1)
         offsets = dilations[:, None, None] * (torch.arange(TAPS, device=device) - TAPS // 2)
 
-        features = torch.empty(len(indices), len(WAVES) * DILATIONS * KERNELS, dtype=torch.float16)
+        features = torch.empty(len(indices), len(WAVES) * PATTERNS, dtype=torch.float16)
         # On a CPU, a batch's answers should fit in the cache.
         batch = max(1, (2**10 if device.type == "cpu" else 2**16) // self.positions)
         for part, rows in zip(indices.split(batch), features.split(batch), strict=True):

@@ -17,7 +17,7 @@ from dcss_encoders.text.backbone import Backbone
 from dcss_encoders.text.declared import pool
 from dcss_encoders.text.source import Chunk, TokenBatch, TokenSource
 
-SPOKEN = 1024  # the decoder tells apart this many frequent tokens; the rest are one more
+VOCABULARY = 1024  # the decoder tells apart this many frequent tokens; the rest are one more
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,12 @@ class _TokenPair(EncoderPair):
     """The decoder predicts each token from u and the tokens before it."""
 
     Options: ClassVar[type[Checked]] = TokenOptions
-    spoken: Tensor
+    FORMER_NAMES: ClassVar = {
+        "spoken": "vocabulary",
+        "speak.weight": "logits.weight",
+        "speak.bias": "logits.bias",
+    }
+    vocabulary: Tensor  # each token's number for the decoder
     entropy: Tensor
 
     def __init__(self, description: dict[str, Any], latent_dim: int, options: Any) -> None:
@@ -75,9 +80,9 @@ class _TokenPair(EncoderPair):
             raise InputError("This encoder needs documents; use the text recipe.")
         self.options, width = options, options.width
         self.head = perceptron(self.build_encoder(description), 256, latent_dim)
-        self.expand, self.previous = nn.Linear(latent_dim, width), nn.Embedding(SPOKEN + 2, width)
-        self.decoder, self.speak = self.layers(causal=True), nn.Linear(width, SPOKEN + 1)
-        self.register_buffer("spoken", torch.zeros(description["vocabulary"], dtype=torch.long))
+        self.expand, self.previous = nn.Linear(latent_dim, width), nn.Embedding(VOCABULARY + 2, width)
+        self.decoder, self.logits = self.layers(causal=True), nn.Linear(width, VOCABULARY + 1)
+        self.register_buffer("vocabulary", torch.zeros(description["vocabulary"], dtype=torch.long))
         self.register_buffer("entropy", torch.ones(()))
 
     @abstractmethod
@@ -107,14 +112,16 @@ class _TokenPair(EncoderPair):
         tokens = torch.tensor(
             [t for document in source.documents[:20_000] for piece in document for t in piece]
         )
-        frequent = tokens.bincount(minlength=len(self.spoken)).argsort(descending=True, stable=True)[:SPOKEN]
-        spoken = torch.zeros(len(self.spoken), dtype=torch.long)
-        spoken[frequent] = torch.arange(1, len(frequent) + 1)
-        shares = spoken[tokens].bincount(minlength=SPOKEN + 1) / len(tokens) + 1e-7
-        self.spoken.copy_(spoken)
+        frequent = tokens.bincount(minlength=len(self.vocabulary)).argsort(descending=True, stable=True)[
+            :VOCABULARY
+        ]
+        vocabulary = torch.zeros(len(self.vocabulary), dtype=torch.long)
+        vocabulary[frequent] = torch.arange(1, len(frequent) + 1)
+        shares = vocabulary[tokens].bincount(minlength=VOCABULARY + 1) / len(tokens) + 1e-7
+        self.vocabulary.copy_(vocabulary)
         self.entropy.copy_(-(shares * shares.log()).sum().clamp_max(-0.1))
-        self.speak.bias.data.copy_(shares.log())
-        self.speak.weight.data.mul_(0.1)
+        self.logits.bias.data.copy_(shares.log())
+        self.logits.weight.data.mul_(0.1)
 
     def _per_document(self, batch: TokenBatch, rows: list[Tensor]) -> Tensor:
         owners, values = torch.cat([chunk.owners for chunk in batch.chunks]), torch.cat(rows).float()
@@ -128,9 +135,9 @@ class _TokenPair(EncoderPair):
         u = self.encode(batch)
         context, errors = self.expand(u), []
         for chunk in batch.chunks:
-            wanted = self.spoken[chunk.tokens]
-            before = self.previous(pad(wanted[:, :-1], (1, 0), value=SPOKEN + 1))
-            logits = self.speak(self.decoder(before + context[chunk.owners, None], chunk.mask))
+            wanted = self.vocabulary[chunk.tokens]
+            before = self.previous(pad(wanted[:, :-1], (1, 0), value=VOCABULARY + 1))
+            logits = self.logits(self.decoder(before + context[chunk.owners, None], chunk.mask))
             losses = cross_entropy(logits.flatten(0, 1), wanted.flatten(), reduction="none")
             errors.append(pool(losses.view(*wanted.shape, 1), chunk.mask, "mean"))
         return u, ERROR_SCALE * self._per_document(batch, errors)[:, 0] / self.entropy

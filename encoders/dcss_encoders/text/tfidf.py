@@ -1,13 +1,16 @@
 """Words weighted by their rarity, alone or beside a sentence encoder's vectors."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from torch import Tensor
 
 from dcss.contracts import Context, Features
 from dcss.errors import InputError
-from dcss_encoders.pca import leading_axes
+from dcss.partition.embeddings import unit_rows
+from dcss_encoders import views
+from dcss_encoders.pca import Pca, leading_axes
 from dcss_encoders.text.sentences import Embedded
 
 MOST_WORDS = 20_000
@@ -18,10 +21,11 @@ class Tfidf(Features):
     """The leading components of TF-IDF. It needs no download."""
 
     extracts = True
+    FORMER_NAMES: ClassVar = {"rarity": "idf"}
 
-    components: int = 100
+    components: int = 48
     words: list[str] = field(default_factory=list)
-    rarity: np.ndarray | None = None
+    idf: np.ndarray | None = None
     axes: np.ndarray | None = None
 
     def fit(self, items: Any, context: Context) -> list[str]:
@@ -35,7 +39,7 @@ class Tfidf(Features):
         kept = np.argsort(-holders, kind="stable")[: min(MOST_WORDS, np.count_nonzero(holders > 1))]
         if len(kept):
             self.words = [words[number] for number in kept]
-            self.rarity = np.log((1 + counts.shape[0]) / (1 + holders[kept])) + 1
+            self.idf = np.log((1 + counts.shape[0]) / (1 + holders[kept])) + 1
             rows = self._weighted(documents)[:: max(1, counts.shape[0] // 50_000)]
             axes = leading_axes(rows, np.zeros(len(kept)), self.components)
             self.axes = np.ascontiguousarray(axes, np.float32)
@@ -45,19 +49,18 @@ class Tfidf(Features):
         from scipy import sparse
         from sklearn.preprocessing import normalize
 
-        assert self.rarity is not None
+        assert self.idf is not None
         words, counts = documents.word_counts
         number_of = {word: number for number, word in enumerate(self.words)}
         cells = counts.tocoo()
         columns = np.array([number_of.get(word, -1) for word in words], int)[cells.col]
         known = columns >= 0
-        weights = (1 + np.log(cells.data[known])) * self.rarity[columns[known]]
+        weights = (1 + np.log(cells.data[known])) * self.idf[columns[known]]
         shape = (counts.shape[0], len(self.words))
         return normalize(sparse.csr_array((weights, (cells.row[known], columns[known])), shape))
 
     def transform(self, items: Any, context: Context) -> np.ndarray:
-        scores = self._weighted(items) @ self.axes
-        return (scores / np.linalg.norm(scores, axis=1, keepdims=True).clip(1e-12)).astype(np.float32)
+        return unit_rows(self._weighted(items) @ self.axes).astype(np.float32)
 
 
 @dataclass
@@ -67,14 +70,27 @@ class WithWords(Tfidf):
     extracts = False
 
     weight: float = 0.5
+    sentence_mean: np.ndarray | None = None
+    sentence_axes: np.ndarray | None = None
 
     def fit(self, items: Embedded, context: Context) -> list[str]:
+        reduction = Pca()
+        reduction.fit(unit_rows(items.vectors), context)
+        self.sentence_mean, self.sentence_axes = reduction.mean, reduction.axes
         if self.weight:
             self._learn(items.documents)
         return []
 
     def transform(self, items: Embedded, context: Context) -> np.ndarray:
-        vectors = items.vectors / np.linalg.norm(items.vectors, axis=1, keepdims=True).clip(1e-12)
+        vectors = unit_rows(items.vectors)
+        if self.sentence_mean is not None:
+            reduction = Pca(unit_length=True, mean=self.sentence_mean, axes=self.sentence_axes)
+            vectors = reduction.transform(vectors, context)
         if self.axes is None:
             return vectors
         return np.hstack([vectors, self.weight * super().transform(items.documents, context)])
+
+    def views(self, vectors: Tensor) -> list[Tensor]:
+        """Also the sentence vectors alone, as words that go together can blur fine distinctions."""
+        alone = [] if self.axes is None else [vectors[:, : -self.axes.shape[1]]]
+        return [vectors, views.half_whitened(vectors), *alone]

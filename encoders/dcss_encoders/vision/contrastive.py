@@ -9,7 +9,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-import safetensors.torch
 import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
@@ -17,9 +16,9 @@ from torch.nn.functional import cross_entropy, normalize
 
 from dcss.contracts import Context
 from dcss.errors import InputError
-from dcss.io import files
 from dcss.settings import Checked
 from dcss.training import devices, distributed
+from dcss.training.checkpoint import Checkpoint
 from dcss.training.loop import Adam, Metrics, train
 from dcss_encoders.vision import pixels
 from dcss_encoders.vision.augment import contrastive_view
@@ -109,10 +108,11 @@ class Simclr(nn.Module):
             "seed": self.seed,
             "pictures": content,
         }
-        state = self.state_dict() | optimiser.tensors()
-        history = distributed.agreed([] if distributed.rank() else _resume(path, job, state, restart))
-        for tensor in state.values():
-            tensor.copy_(distributed.agreed_tensor(tensor))
+        if not distributed.rank():
+            _check_replaceable(path, job, restart)
+        checkpoint, state = Checkpoint(path, [job], resume=not restart), self.state_dict()
+        backbone = {key: state.pop(key) for key in list(state) if key.startswith("backbone.")}
+        history = checkpoint.begin(backbone, state | optimiser.tensors())
         thumbnails = (
             (255 * batch.clamp(0, 1)).round() for batch in pixels.batches(self.pictures, [3, side, side])
         )
@@ -121,16 +121,10 @@ class Simclr(nn.Module):
         def save(stage: str, done: int, total: int, metrics: Metrics) -> None:
             if not math.isfinite(metrics["loss"]):
                 raise InputError("Pretraining diverged. Lower the setting lr.")
-            if distributed.rank():
-                return
-            notes = {"dcss": json.dumps({"backbone": self.architecture, "job": job, "history": history})}
-            # What only resuming needs is dropped at the end.
-            kept = {
-                key: state[key].cpu().contiguous()
-                for key in state
-                if done < total or key.startswith("backbone.")
-            }
-            files.publish_file(path, safetensors.torch.save(kept, notes))
+            if done == total:
+                checkpoint.end()  # only the backbone is kept
+            notes = {"backbone": self.architecture, "job": job, "history": history}
+            checkpoint.save(notes={"dcss": json.dumps(notes)})
             self.context.progress(stage, done, total, metrics)
 
         with devices.seeded(self.seed, device):
@@ -189,10 +183,10 @@ class Moco(Simclr):
         self.queue.copy_(torch.cat([keys, self.queue])[: len(self.queue)])
 
 
-def _resume(path: Path, job: dict[str, Any], state: dict[str, Tensor], restart: bool) -> list[Metrics]:
-    """Fill `state` from an earlier run of the same job, and return the epochs that it did."""
+def _check_replaceable(path: Path, job: dict[str, Any], restart: bool) -> None:
+    """The checkpoint is also the result, so that of another job is not simply replaced."""
     if not path.exists():
-        return []
+        return
     try:
         with safe_open(path, "pt") as saved:
             notes = json.loads((saved.metadata() or {})["dcss"])
@@ -200,10 +194,5 @@ def _resume(path: Path, job: dict[str, Any], state: dict[str, Tensor], restart: 
         raise InputError(
             f"{path} was not written by dcss pretrain, so it stays. Choose another file."
         ) from None
-    if restart:
-        return []
-    if notes["job"] != job:
+    if notes["job"] != job and not restart:
         raise InputError(f"{path} is from other pictures or settings. Choose another file, or add --force.")
-    for key, value in safetensors.torch.load_file(path).items():
-        state[key].copy_(value)
-    return notes["history"]

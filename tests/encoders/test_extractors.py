@@ -16,7 +16,7 @@ from torchvision.transforms import v2
 import dcss
 from dcss import InputError
 from dcss.contracts import Context
-from dcss.job import fit_steps
+from dcss.features import fit_steps
 from dcss_datasets.images import read_images
 from dcss_encoders import hub
 from dcss_encoders.vision.extractors import HuggingFace

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 
 import dcss
 from dcss import registry
@@ -42,7 +43,9 @@ def test_pretraining_resumes_exactly_and_its_features_cluster(method, dcss_comma
     assert dcss_command(*pretrain).status == 130
     assert dcss_command(*pretrain).status == 0
     assert len(saves) == 8
-    assert Path("backbone.safetensors").read_bytes() == Path("whole.safetensors").read_bytes()
+    torch.testing.assert_close(
+        load_file("backbone.safetensors"), load_file("whole.safetensors"), atol=0, rtol=0
+    )
     assert "other pictures or settings" in dcss_command(*pretrain, "--seed", 1).err
     assert "not written by dcss" in dcss_command(*pretrain, "-o", "shapes.npy", "--force").err
 

@@ -12,15 +12,13 @@ from dcss_encoders.graphs.operators import Edges, leading_eigenvectors
 from helpers import QUICK, QUICK_FLAGS, accuracy, communities, read_assignments
 
 
-def test_eigenvectors_and_modularity_agree_with_dense_arithmetic():
+def test_eigenvectors_agree_with_dense_arithmetic():
     graph = nx.karate_club_graph()
     edges = Edges(nx.to_scipy_sparse_array(graph, dtype=np.float32), torch.device("cpu"))
     matrix = nx.to_numpy_array(graph)
     scale = (matrix.sum(1) + matrix.sum(1).mean()) ** -0.5
     exact = np.linalg.eigvalsh(matrix * np.outer(scale, scale))[::-1]
     np.testing.assert_allclose(leading_eigenvectors(edges, 8, 3)[0][:3], exact[:3], atol=1e-3)
-    expected = nx.community.modularity(graph, [range(17), range(17, 34)])
-    assert edges.modularity(torch.arange(34) // 17) == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_command_describes_and_exports_communities(dcss_command, tmp_path):

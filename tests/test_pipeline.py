@@ -128,7 +128,9 @@ def test_training_on_a_sample_assigns_everything():
 @pytest.mark.parametrize("adapt", [False, True])
 def test_no_pair_passes_a_threshold(blobs, adapt):
     soft = {"neighbours": 0, "start": "kmeans", "m": 30.0, "t1": 9, "phase2_moves_centres": False}
-    model = DCSS(3, settings=QUICK | soft | {"adapt_thresholds": adapt}).fit(blobs[0])
+    model = DCSS(3, settings=QUICK | soft | {"phase2_epochs": 12, "t2": 6, "adapt_thresholds": adapt}).fit(
+        blobs[0]
+    )
     first = model.history_["phase2"][0]
     assert np.isfinite(first["loss"])
     assert (first["similar_pairs"] > 0) == (first["dissimilar_pairs"] > 0) == adapt

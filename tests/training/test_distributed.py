@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -13,10 +12,9 @@ import safetensors.torch
 import torch
 
 import dcss
+import two_ranks
 from dcss.io import outputs
-from dcss.training import devices
 from helpers import QUICK, QUICK_FLAGS, accuracy, drawn_shapes, read_assignments
-from two_ranks import results
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
 TORCHRUN += ["--nproc-per-node=2"]
@@ -35,8 +33,8 @@ def torchrun(folder, *words):
 
 
 def test_gradients_and_extraction_match_one_process(tmp_path):
-    torchrun(tmp_path, Path(__file__).with_name("two_ranks.py"))
-    expected = results()
+    torchrun(tmp_path, two_ranks.__file__)
+    expected = two_ranks.results()
     for rank in "01":
         torch.testing.assert_close(torch.load(tmp_path / rank), expected, rtol=1e-3, atol=1e-3)
     assert sorted(json.loads((tmp_path / f"{rank}.json").read_text()) for rank in "01") == [[0, 1], [2, 3, 4]]
@@ -72,38 +70,3 @@ def test_when_a_rank_dies_the_others_exit_and_the_run_resumes(blobs, tmp_path):
     found = read_assignments(tmp_path / "out/assignments.csv").cluster
     assert accuracy(dcss.DCSS(3, settings=QUICK).fit_predict(blobs[0]), found) == 100
     assert not (tmp_path / "out" / outputs.CHECKPOINT).exists()
-
-
-@pytest.mark.parametrize("stop", [("pretrain", 3), ("phase1", 4), ("phase2", 2)])
-def test_a_resumed_fit_equals_an_unbroken_one(blobs, tmp_path, stop):
-    def interrupt(stage, epoch, figures):
-        if (stage, epoch) == stop:
-            raise KeyboardInterrupt
-
-    model, path, heard = dcss.DCSS(3, settings=QUICK | {"checkpoint_seconds": 0}), tmp_path / "checkpoint", []
-    unbroken = model.fit_transform(blobs[0])
-    with pytest.raises(KeyboardInterrupt):
-        model.fit(blobs[0], checkpoint=path, callback=interrupt)
-    saved = path.read_bytes()
-    model.fit(blobs[0], checkpoint=path, callback=lambda *told: heard.append(told[:2]))
-    np.testing.assert_array_equal(model.embedding_, unbroken)
-    assert stop not in heard and heard[-1] == ("phase2", 3) and not path.exists()
-
-    path.write_bytes(saved)
-    assert "Resumed from a checkpoint." not in model.fit(blobs[0][1:], checkpoint=path).notes_
-
-
-def test_another_file_is_not_taken_for_a_checkpoint(blobs, tmp_path):
-    (tmp_path / "notes").write_text("mine")
-    with pytest.raises(dcss.InputError, match="not a checkpoint"):
-        dcss.DCSS(3).fit(blobs[0], checkpoint=tmp_path / "notes")
-    assert (tmp_path / "notes").read_text() == "mine"
-
-
-def test_chunks_shrink_when_the_device_lacks_memory():
-    def double(chunk):
-        if len(chunk) > 3:
-            raise torch.OutOfMemoryError
-        return 2 * chunk
-
-    assert torch.cat(devices.in_chunks(double, torch.arange(25), 20)).tolist() == list(range(0, 50, 2))

@@ -6,30 +6,33 @@ import torch
 
 import dcss
 from dcss.contracts import TensorSource
+from dcss.partition.evidence import Evidence
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.settings import resolve
-from dcss.training import devices
+from dcss.training import devices, guided, stages
 from dcss.training.network import Network
-from dcss.training.stages import Phase1, Phase2, Pretraining, Workspace
 from dcss_encoders.dense import DenseOptions, DensePair
 from helpers import QUICK, accuracy
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
-@pytest.mark.parametrize("stage", [Pretraining, Phase1, Phase2])
+@pytest.mark.parametrize("stage", ["Pretraining", "Phase1", "Phase2"])
 def test_a_step_stays_on_the_device_and_reads_nothing_back(preset, stage):
     # Meta tensors have no values, so any wait on the host fails, as does any mixing with CPU tensors.
     meta, settings, points = torch.device("meta"), resolve({}, preset, {}), torch.rand(40, 5)
     source = TensorSource(points).to(meta)
-    network = Network(DensePair(source.description, settings.latent_dim, DenseOptions()), 3, settings, {}).to(
+    network = Network(DensePair(source.description, settings.latent_dim, DenseOptions()), 3, settings).to(
         meta
     )
-    graph = NeighbourGraph(points, 4) if settings.neighbours else None
-    if graph:
-        graph.neighbours = graph.neighbours.to(meta)
-    rows = torch.arange(40, device=meta)
-    work = Workspace(network, source, rows, graph, settings, torch.autocast("cpu", enabled=False))
-    objective = stage(work) if stage is Pretraining else stage(work, rows % 3)
+    graph, rows = NeighbourGraph.of(points, 4), torch.arange(40, device=meta)
+    graph.neighbours = graph.neighbours.to(meta)
+    work = stages.Workspace(network, source, rows, settings, torch.autocast("cpu", enabled=False))
+    if stage == "Pretraining":
+        objective = stages.Pretraining(work) if preset == "paper" else guided.Pretraining(work, graph)
+    elif preset == "paper":
+        objective = getattr(stages, stage)(work, rows % 3)
+    else:
+        objective = getattr(guided, stage)(work, Evidence.of_labels(rows % 3, 3, graph))
     for loss, parts in objective.losses(rows[:16]):
         loss.backward()
         assert all(value.is_meta for value in [loss, *parts.values()])
@@ -53,3 +56,12 @@ def test_a_model_fitted_on_a_gpu_predicts_on_a_cpu(blobs, tmp_path):
     model.save(tmp_path)
     assert accuracy(blobs[1], model.labels_) == 100
     np.testing.assert_array_equal(dcss.load(tmp_path, device="cpu").predict(blobs[0]), model.labels_)
+
+
+def test_chunks_shrink_when_the_device_lacks_memory():
+    def double(chunk):
+        if len(chunk) > 3:
+            raise torch.OutOfMemoryError
+        return 2 * chunk
+
+    assert torch.cat(devices.in_chunks(double, torch.arange(25), 20)).tolist() == list(range(0, 50, 2))

@@ -47,7 +47,7 @@ def test_keywords_are_frequent_within_and_rare_elsewhere():
 
 def test_other_languages_get_the_multilingual_model():
     def model_for(texts):
-        return Text().plan(Text().read(texts), Request(2)).features[1].name
+        return Text().plan(Text().read(texts), Request()).features[1].name
 
     english = tickets()[0]
     assert model_for(english) == ENGLISH

@@ -68,6 +68,14 @@ def test_no_pairs_cost_nothing(reduction):
     assert losses.pair_losses(q, *losses.select_pairs(q @ q.T, 0.8, 0.2), reduction) == (0, 0)
 
 
+def test_known_pairs():
+    # They agree by 0.9 and 0.1, so as a similar pair the first costs 0.1, and as a dissimilar one 0.9.
+    for similarity, expected in [([1.0, 0.0], 0.1), ([0.0, 0.0], 0.5)]:
+        assert float(losses.known_pair_loss(Q[[0, 0]], Q[[1, 2]], torch.tensor(similarity))) == pytest.approx(
+            expected
+        )
+
+
 def test_thresholds_loosen_only_for_soft_memberships():
     sharp = torch.eye(2).repeat(32, 1)
     assert losses.adapted_thresholds(sharp @ sharp.T, 2, 0.8, 0.2) == pytest.approx((0.8, 0.2))

@@ -15,6 +15,13 @@ def read_assignments(path):
     return pd.read_csv(path, dtype={"id": str}, keep_default_na=False)
 
 
+def families():
+    """Twelve clean clusters, and which is which. Each four in a row are a family, far from the others."""
+    rng, truth = np.random.default_rng(0), np.arange(720) % 12
+    centres = 9 * np.eye(12) + 15 * np.kron(np.eye(3), np.ones((4, 4)))
+    return centres[truth] + rng.normal(0, 0.7, (720, 12)), truth
+
+
 def drawn_shapes(count=60, side=32, colours=False):
     """Discs, crosses and frames on black, as uint8, and which is which."""
     rng = np.random.default_rng(0)

@@ -22,11 +22,11 @@ def table():
 
 # The items, their features, what a card has, and what hovering shows.
 DOMAINS = {
-    "vectors": (table, None, ".shifts td", ":text('width')"),
+    "vectors": (table, None, ".bars td", ":text('width')"),
     "images": (lambda: drawn_shapes()[0], None, ".pictures img", "img"),
-    "timeseries": (lambda: waveforms()[0], None, ".band polygon", ".curve"),
+    "timeseries": (lambda: waveforms()[0], None, ".ribbon polygon", ".curve"),
     "graph": (lambda: communities()[0], None, ":text('conductance')", ":text('edge(s)')"),
-    "text": (lambda: [f"{text} {SCRIPT}" for text in tickets()[0]], "tfidf", ".word", ":text('<script>')"),
+    "text": (lambda: [f"{text} {SCRIPT}" for text in tickets()[0]], "tfidf", ".tag", ":text('<script>')"),
 }
 
 

@@ -1,4 +1,4 @@
-"""Computations that test_ranks.py runs alone and under torchrun."""
+"""Computations that test_distributed.py runs alone and under torchrun."""
 
 import json
 from pathlib import Path
@@ -8,11 +8,13 @@ import torch
 
 from dcss.contracts import Context, TensorSource
 from dcss.io.cache import cached_rows
+from dcss.partition.evidence import Evidence
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.settings import Settings
 from dcss.training import devices, distributed
+from dcss.training.guided import Phase1, Phase2, Pretraining
 from dcss.training.network import Network
-from dcss.training.stages import Phase1, Phase2, Pretraining, Workspace
+from dcss.training.stages import Workspace
 from dcss_encoders.dense import DenseOptions, DensePair
 
 CPU, computed = torch.device("cpu"), []
@@ -32,12 +34,13 @@ def results():
         # Noise and the draw among neighbours would differ with the number of ranks.
         pair, graph = (
             DensePair(source.description, 32, DenseOptions(noise=0)),
-            NeighbourGraph(source.values, 1),
+            NeighbourGraph.of(source.values, 1),
         )
-        network = Network(pair, 3, settings, source.description)
+        network = Network(pair, 3, settings)
         network.centres.normal_(std=0.1)
-        work = Workspace(network, source, rows, graph, settings, devices.autocast(CPU, "float32", False))
-        for stage in (Pretraining(work), Phase1(work, rows % 3), Phase2(work, rows % 3)):
+        work = Workspace(network, source, rows, settings, devices.autocast(CPU, "float32", False))
+        evidence = Evidence.of_labels(rows % 3, 3, graph)
+        for stage in (Pretraining(work, graph), Phase1(work, evidence), Phase2(work, evidence)):
             network.zero_grad()
             next(stage.losses(rows[:33]))[0].backward()
             distributed.average_gradients(network)

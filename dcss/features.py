@@ -1,0 +1,63 @@
+"""From a data set to the encoder's source, and to the vectors that are partitioned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from dcss.contracts import Context, Features, Plan, Source, TensorSource, as_source
+from dcss.errors import InputError
+from dcss.partition.geometry import distinct_rows
+from dcss.partition.sampling import covering_sample
+from dcss.settings import Settings
+from dcss.training import distributed
+
+ITEMS_PER_CLUSTER = 60  # that train, even beyond max_train_items
+
+
+@dataclass
+class Featurised:
+    source: Source  # of all the items
+    rows: Tensor  # the items that train
+    guide: Tensor  # their vectors
+    views: Sequence[Tensor]
+    distinct: int  # how many of all the items differ
+    notes: list[str]
+
+
+def fit_steps(steps: Sequence[Features], items: Any, context: Context, notes: list[str]) -> Any:
+    for step in steps:
+        notes.extend(step.fit(items, context))
+        vars(step).update(distributed.agreed(vars(step)))
+        items = step.transform(items, context)
+    return items
+
+
+def featurise(
+    plan: Plan, items: Any, fewest_clusters: int, settings: Settings, context: Context
+) -> Featurised:
+    notes: list[str] = []
+    source = vectors = as_source(fit_steps(plan.features, items, context, notes)).to(context.device)
+    if plan.guide:
+        vectors = as_source(fit_steps(plan.guide, items, context, notes)).to(context.device)
+    if not isinstance(vectors, TensorSource):
+        raise TypeError("A plan whose source is not a TensorSource needs a guide.")
+    guide = vectors.values.flatten(1).float()
+
+    distinct = distinct_rows(guide)
+    if len(distinct) < max(fewest_clusters, 2):
+        raise InputError(
+            f"Only {len(distinct):,} of the {len(guide):,} items are distinct, "
+            f"which is too few to form {fewest_clusters:,} clusters."
+        )
+    # Copies would be one another's only neighbours, so where neighbours count just one of them trains.
+    rows = distinct if settings.neighbours else torch.arange(len(guide), device=guide.device)
+    most = max(settings.max_train_items or len(rows), ITEMS_PER_CLUSTER * fewest_clusters)
+    if len(rows) > most:
+        rows = distributed.agreed_tensor(rows[covering_sample(guide[rows], most)])
+    if len(rows) < len(guide):
+        notes.append(f"Trained on {len(rows):,} distinct items, then assigned all {len(guide):,}.")
+    guide = guide[rows]
+    return Featurised(source, rows, guide, plan.views(guide), len(distinct), list(dict.fromkeys(notes)))

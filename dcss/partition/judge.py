@@ -1,0 +1,40 @@
+"""How much say a member of the ensemble has. Its log weight is a weighted sum of measures."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dcss.partition import measures
+from dcss.partition.microclusters import MicroClusters
+
+SEPARATION_WEIGHT = 14.0  # of −log Wilks' lambda
+SILHOUETTE_WEIGHT = 10.0  # this and the cut let a large cluster stay whole
+CUT_WEIGHT = 7.0  # of −log(the relative cut + GAP_WIDTH)
+GAP_WEIGHT = 22.0  # of exp(−the relative cut / GAP_WIDTH), so that rings, whose means coincide, can win
+GAP_WIDTH = 0.005
+# Of −log(the variance of the log sizes + EVEN_WIDTH), which is steep only where sizes come out nearly equal.
+# Two equal halves can be cut from anything, so the weight grows with the number of clusters.
+EVEN_WEIGHT, EVEN_WEIGHT_PER_SPLIT, EVEN_WIDTH = 1.5, 0.25, 0.02
+
+
+class Appraisal(NamedTuple):
+    log_weight: float
+    cut: float
+    silhouette: float
+
+
+def appraise(labels: np.ndarray, micro: MicroClusters, distances: np.ndarray) -> Appraisal:
+    """Every view has a part in it, whichever the member came from."""
+    sizes = micro.sizes
+    wilks = np.array([measures.log_wilks(view, sizes, labels) for view in micro.views])
+    cuts = np.array([measures.relative_cut(view.narrow, sizes, labels) for view in micro.views])
+    silhouette = measures.silhouette(distances, sizes, labels)
+    unevenness = np.log(np.bincount(labels, sizes)).var()
+    log_weight = (
+        SILHOUETTE_WEIGHT * silhouette
+        + GAP_WEIGHT * np.exp(-cuts / GAP_WIDTH).mean()
+        - SEPARATION_WEIGHT * wilks.mean()
+        - CUT_WEIGHT * np.log(cuts + GAP_WIDTH).mean()
+        - min(EVEN_WEIGHT, EVEN_WEIGHT_PER_SPLIT * labels.max()) * np.log(unevenness + EVEN_WIDTH)
+    )
+    return Appraisal(float(log_weight), float(cuts.mean()), silhouette)

@@ -1,0 +1,141 @@
+"""The steps of a fit, in order. The estimator and the commands both take this path."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from dcss import __version__, registry, settings
+from dcss.contracts import Context, Plan
+from dcss.earlier import Earlier, earlier_clusters
+from dcss.features import Featurised, featurise
+from dcss.inference.model import Model, encoder_options
+from dcss.job import Job
+from dcss.partition.evidence import Evidence
+from dcss.partition.kmeans import kmeans
+from dcss.partition.neighbours import NeighbourGraph
+from dcss.partition.survey import Survey, possible_span, survey
+from dcss.refinement import LiveModel
+from dcss.result import Fit
+from dcss.settings import Settings
+from dcss.training import devices, distributed
+from dcss.training.checkpoint import Checkpoint
+from dcss.training.loop import Progress, no_progress
+from dcss.training.trainer import Record, Trainer
+
+BASELINE_STARTS = 3  # of the k-means that a result is compared with
+
+
+def fit(job: Job, progress: Progress = no_progress, checkpoint: Path | None = None) -> Fit:
+    """A long run keeps a checkpoint, from which the same job resumes. The caller removes it."""
+    record, plan = Record(clock=job.began), job.recipe.plan(job.dataset, job.request)
+    chosen = settings.resolve(plan.settings, job.request.preset, job.training)
+    with devices.seeded(job.seed, job.device), torch.enable_grad():
+        earlier = earlier_clusters(job, progress)
+        context = Context(job.device, chosen.precision, progress)
+        data = featurise(plan, job.dataset.items, job.span[0], chosen, context)
+        record.notes += data.notes
+        record.finish("features")
+
+        graph = NeighbourGraph.of(data.views[0], chosen.neighbours or Settings.neighbours)
+        span = possible_span(*job.span, len(job.dataset.ids), data.distinct)
+        found = distributed.agreed(survey(data.views, graph, *span))
+        graph = graph.narrowed(found.n_clusters)
+        evidence = _first_evidence(found, graph, earlier, data, chosen, record)
+        record.finish("partition")
+        record.finish("input", kmeans(data.guide, found.n_clusters, BASELINE_STARTS))
+
+        model = _new_model(job, plan, data, found.n_clusters)
+        parts = [model.n_clusters, model.request, model.settings, model.encoder_options, model.recipe]
+        saved = Checkpoint(
+            checkpoint, [__version__, job.seed, *parts, data.guide, earlier and earlier.labels]
+        )
+        if saved.saved:
+            record.notes.append("Resumed from a checkpoint.")
+        Trainer(model.network, data.source, data.rows, model.settings, progress, saved, record).fit(
+            graph, evidence
+        )
+    return _finish(job, model, data, found, graph, earlier, record)
+
+
+def _first_evidence(
+    found: Survey,
+    graph: NeighbourGraph,
+    earlier: Earlier | None,
+    data: Featurised,
+    chosen: Settings,
+    record: Record,
+) -> Evidence | None:
+    """Earlier clusters are the start if they are as many as ours."""
+    if earlier:
+        labels = torch.from_numpy(earlier.labels).to(data.rows.device)[data.rows]
+        if labels.unique().tolist() == list(range(found.n_clusters)):
+            record.start = "the earlier clusters"
+            return Evidence.of_labels(labels, found.n_clusters, graph)
+    if chosen.start == "kmeans":
+        return None
+    record.start = f"the vote of {len(found.vote.members)} partitions"
+    evidence = found.evidence(graph)
+    evidence.memberships = distributed.agreed_tensor(evidence.memberships)
+    return evidence
+
+
+def _new_model(job: Job, plan: Plan, data: Featurised, n_clusters: int) -> Model:
+    encoder = job.request.encoder or plan.encoder
+    training, suggested = plan.settings, plan.encoder_options if encoder == plan.encoder else {}
+    if n_clusters > settings.LARGE_K:
+        training = {**settings.LARGE_K_DEFAULTS, **training}
+        suggested = {**registry.get("encoder", encoder).LARGE_K_DEFAULTS, **suggested}
+    model = (LiveModel if job.pair else Model)(
+        job.recipe,
+        job.request,
+        settings.resolve(training, job.request.preset, job.training),
+        plan.features,
+        encoder,
+        encoder_options(encoder, {**suggested, **job.encoder_values}),
+        data.source.description,
+        n_clusters,
+        [n_clusters],
+        job.pair,
+    )
+    model.modules().to(job.device)
+    model.network.pair.calibrate(data.source)
+    return model
+
+
+def _finish(
+    job: Job,
+    model: Model,
+    data: Featurised,
+    found: Survey,
+    graph: NeighbourGraph,
+    earlier: Earlier | None,
+    record: Record,
+) -> Fit:
+    """Number the clusters, calibrate the model and assign every item."""
+    network, n_clusters = model.network, model.n_clusters
+    u, error = network.reconstruct(data.source)
+    labels = network.labels(u).cpu().numpy()
+    sizes = np.bincount(labels, minlength=n_clusters)
+    order = earlier.matching_order(labels, n_clusters) if earlier else np.argsort(-sizes, kind="stable")
+    network.renumber(order.tolist())
+    record.labels = {stage: order.argsort()[labels] for stage, labels in record.labels.items()}
+
+    trained = network.labels(u[data.rows])
+    model.calibrate(data.source, u, error, data.rows, found.support(trained, graph), found.levels(trained))
+    assignments = model.assign(job.dataset, data.source, u, error)
+    record.finish("calibrate")
+
+    if not sizes.all():
+        record.notes.append(f"Only {np.count_nonzero(sizes)} of the {n_clusters} clusters have members.")
+    if found.merits:
+        others = ", ".join(map(str, list(found.merits)[1:4])) or "none"
+        record.notes.append(f"Chose {n_clusters} clusters; the runners-up are {others}.")
+    if earlier:
+        record.notes.append(
+            f"{np.mean(assignments.labels == earlier.labels):.1%} of the items kept their cluster."
+        )
+    rows, guide = data.rows.cpu().numpy(), data.guide.cpu()
+    return Fit(
+        model, job.dataset, u, assignments, record, rows, guide, found.merits, found.agreement(trained)
+    )
