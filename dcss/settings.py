@@ -122,7 +122,7 @@ class Settings(Checked):
 
 # With more clusters than this, soft memberships drown in the crowd, and u needs more room.
 LARGE_K = 120
-LARGE_K_DEFAULTS: dict[str, Any] = {"m": 1.07, "latent_dim": 64, "pretrain_epochs": 8, "phase2_epochs": 4}
+LARGE_K_DEFAULTS: dict[str, Any] = {"m": 1.07, "latent_dim": 64, "phase2_epochs": 4}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},

@@ -14,8 +14,8 @@ from dcss.partition.neighbours import NeighbourGraph
 from dcss.training import devices
 
 SAMPLE, NEIGHBOURS = 2000, 10
-CLEAR, SOME = 0.55, 0.3  # of `structure`
-AGREED, DISPUTED = 0.8, 0.5  # of `agreement`
+CLEAR, SOME = 0.6, 0.3  # of `structure`
+AGREED, DISPUTED = 0.85, 0.5  # of `agreement`
 MOST_COMPARED = 20  # clusters; noise cannot be cut into more any more cleanly
 DRAWN_ITEMS, MOST_DRAWS = 1000, 8  # few points often part cleanly by luck, so they must beat more draws
 FIT_HANDICAP = 2.0  # a full fit also beats the quick search on noise, so it counts only if far cleaner

@@ -10,7 +10,8 @@ EVERY_UP_TO, RATIO = 10, 1.25  # the ladder has every scale at first, and then r
 # A scale's score, the log of its plausibility, is a weighted sum. The weights were fitted on labelled sets.
 AGREEMENT_WEIGHT = 12.0
 CUT_WEIGHT, SILHOUETTE_WEIGHT = 1.0, 4.5  # of how much worse these are at a finer scale
-FAINT_WEIGHT, FAINT = 3.2, (0.02, 0.15)  # of the log silhouette, within this range
+FAINT_WEIGHT = 4.0  # of the log of a faint silhouette over its bound
+FAINT, FAINT_SHARE, FAINTEST = 0.15, 0.65, 0.15  # the bound, also as a share of the best; the lowest ratio
 SPLINTER_WEIGHT = 7.0  # of log(K / the effective number of clusters)
 CROWDING_WEIGHT = 6.0  # of K over the micro-clusters; any methods agree on groups of three or four
 FINER = 1.57  # that finer scale, as a ratio
@@ -37,9 +38,10 @@ def scores(ensemble: Ensemble) -> dict[int, float]:
         return np.interp(np.log(FINER * scales), np.log(scales), values) - values
 
     cuts, silhouettes = np.array([(vote.cut, vote.silhouette) for vote in votes]).T
-    # Silhouettes shrink with the data's dimension, so only their ratios count.
-    blur = SILHOUETTE_WEIGHT * change(silhouettes) / max(silhouettes.max(), 1e-3)
-    blur -= FAINT_WEIGHT * np.log(silhouettes.clip(*FAINT) / FAINT[1])
+    # Silhouettes shrink with the data's dimension, so they are measured against the best one.
+    best = max(silhouettes.max(), 1e-3)
+    faintness = -np.log((silhouettes / min(FAINT, FAINT_SHARE * best)).clip(FAINTEST, 1))
+    blur = SILHOUETTE_WEIGHT * change(silhouettes) / best + FAINT_WEIGHT * faintness
     # Clusters with a gap between them may be bent, and then a low silhouette says nothing against them.
     blur = np.where(cuts < GAP_WIDTH / 2, blur.clip(max=0), blur)
     values = (

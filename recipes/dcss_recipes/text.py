@@ -33,6 +33,8 @@ from dcss_encoders.text.tfidf import Tfidf, WithWords
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 WORD_WEIGHT = 0.5  # of the TF-IDF components, against the sentence vector
+# Topics have wide borders, on which the phases go on gaining for longer.
+DENSE_EPOCHS = {"phase1_epochs": 10, "phase2_epochs": 16}
 
 
 @dataclass
@@ -115,7 +117,7 @@ class Text(TextOptions, Recipe):
             joined = WithWords(weight=WORD_WEIGHT if self.word_weight is None else self.word_weight)
             vectors, ways = [columns, Sentences(name, prefix=self.prefix), joined], joined.views
         if request.encoder not in ("transformer", "lstm"):
-            return Plan(vectors, "dense", views=ways)
+            return Plan(vectors, "dense", settings=DENSE_EPOCHS, views=ways)
         settings = {
             "batch_size": 128,
             "pretrain_epochs": 8,
