@@ -43,7 +43,7 @@ def fit(job: Job, progress: Progress = no_progress, checkpoint: Path | None = No
         graph = graph.narrowed(found.n_clusters)
         evidence = _first_evidence(found, graph, earlier, data, chosen, record)
         record.finish("partition")
-        record.finish("input", kmeans(data.guide, found.n_clusters, BASELINE_STARTS))
+        record.finish("input", _baseline(data.guide, found.n_clusters))
 
         model = _new_model(job, plan, data, found.n_clusters)
         parts = [model.n_clusters, model.request, model.settings, model.encoder_options, model.recipe]
@@ -56,6 +56,11 @@ def fit(job: Job, progress: Progress = no_progress, checkpoint: Path | None = No
             graph, evidence
         )
     return _finish(job, model, data, found, graph, earlier, record)
+
+
+def _baseline(guide: torch.Tensor, n_clusters: int) -> torch.Tensor:
+    """With very many clusters the luck of a start evens out, and each is costly."""
+    return kmeans(guide, n_clusters, 1 if n_clusters > settings.LARGE_K else BASELINE_STARTS)
 
 
 def _first_evidence(
@@ -86,6 +91,8 @@ def _new_model(job: Job, plan: Plan, data: Featurised, n_clusters: int) -> Model
     if n_clusters > settings.LARGE_K:
         training = {**settings.LARGE_K_DEFAULTS, **training}
         suggested = {**registry.get("encoder", encoder).LARGE_K_DEFAULTS, **suggested}
+    elif n_clusters > settings.MEDIUM_K:
+        training = {**settings.MEDIUM_K_DEFAULTS, **training}
     model = (LiveModel if job.pair else Model)(
         job.recipe,
         job.request,

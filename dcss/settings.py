@@ -120,8 +120,9 @@ class Settings(Checked):
         self.require(self.neighbours > 0 or self.start == "kmeans", "start", "'kmeans' when neighbours is 0")
 
 
-# With more clusters than this, soft memberships drown in the crowd, and u needs more room.
-LARGE_K = 120
+# With more clusters than these, soft memberships drown in the crowd, and then u needs more room.
+MEDIUM_K, LARGE_K = 50, 120
+MEDIUM_K_DEFAULTS: dict[str, Any] = {"m": 1.1}
 LARGE_K_DEFAULTS: dict[str, Any] = {"m": 1.07, "latent_dim": 64, "phase2_epochs": 4}
 
 PRESETS: dict[str, dict[str, Any]] = {

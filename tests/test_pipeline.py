@@ -194,3 +194,12 @@ def test_labels_given_to_fit_change_nothing(blobs):
 def test_hundreds_of_clusters():
     points, truth = datasets.make_blobs(4000, 24, centers=250, cluster_std=2, random_state=0)
     assert accuracy(truth, DCSS(250).fit_predict(points)) > 98
+
+
+@pytest.mark.parametrize("count", [90, 300])
+def test_the_network_keeps_the_start_of_many_overlapping_clusters(rng, count):
+    shares = np.geomspace(1, 10, count)
+    truth = rng.choice(count, 6000, p=shares / shares.sum())
+    model = DCSS(count).fit(rng.normal(size=(count, 48))[truth] + rng.normal(0, 1.1, (6000, 48)))
+    assert accuracy(truth, model.labels_) > accuracy(truth, model.stage_labels_["start"]) - 2 > 70
+    assert len(set(model.labels_)) == count

@@ -21,6 +21,7 @@ NEARBY = 1.5  # how far that search goes, as a ratio
 MOST_LEVELS = 4
 LEVEL_RATIO = 2.0  # between the numbers of clusters of two levels, at least
 PROMINENCE = 0.7  # by how much a level scores above the mean of the scales within that ratio
+RIVAL = 1.5  # or by how little it scores below the best
 LEVEL_AGREEMENT, LEVEL_CUT = 0.65, 0.3  # the least agreement of a level, and its highest relative cut
 
 
@@ -92,17 +93,18 @@ def merits(ensemble: Ensemble, low: int, high: int) -> dict[int, float]:
 
 
 def levels(ensemble: Ensemble, n_clusters: int, high: int) -> list[int]:
-    """The scales that score well above those around them, from coarse to fine, and `n_clusters`."""
+    """`n_clusters` and the scales that stand out, from coarse to fine."""
     chosen, score = [n_clusters], scores(ensemble)
 
-    def is_peak(scale: int) -> bool:
+    def stands_out(scale: int) -> bool:
         around = [score[other] for other in score if max(scale, other) <= LEVEL_RATIO * min(scale, other)]
-        return score[scale] == max(around) and score[scale] >= np.mean(around) + PROMINENCE
+        is_peak = score[scale] == max(around) and score[scale] >= np.mean(around) + PROMINENCE
+        return is_peak or score[scale] >= max(score.values()) - RIVAL
 
     def stands_apart(scale: int) -> bool:
         return all(max(scale, other) >= LEVEL_RATIO * min(scale, other) for other in chosen)
 
-    for scale in sorted(filter(is_peak, score), key=lambda scale: -score[scale]):
+    for scale in sorted(filter(stands_out, score), key=lambda scale: -score[scale]):
         vote = ensemble.votes[scale]
         if len(chosen) < MOST_LEVELS and vote.agreement >= LEVEL_AGREEMENT and vote.cut <= LEVEL_CUT:
             exact = _peak(ensemble, scale, 2, max(high, scale)) if vote.agreement >= SETTLED else scale

@@ -10,6 +10,7 @@ from dcss.training.loop import Metrics
 
 SOFT = 0.8  # the mean largest entry of q
 PURITY = 0.7  # a phase that keeps less of the first clusters has mixed them
+LOST = 0.02  # the share of the clusters that a phase may empty; undoing it for so few would lose more
 SWING, SWINGING_EPOCHS = 1.25, 1 / 3  # a rise in the loss, and the share of the epochs with one
 FLAT = 0.998  # the last loss over the first
 LOOSENED = 0.02  # below ζ
@@ -22,10 +23,11 @@ def no_harm() -> tuple[int, float]:
 
 
 def harm(labels: Tensor, reference: Tensor, n_clusters: int) -> tuple[int, float]:
-    """How many clusters are empty, and how far the rest mix the reference's beyond honest revision."""
+    """How many more clusters are empty than may be, and how far the rest mix the reference's."""
     table = (labels * n_clusters + reference).bincount(minlength=n_clusters**2).view(n_clusters, -1)
     purity = int(table.amax(1).sum()) / len(labels)
-    return int((table.sum(1) == 0).sum()), max(0.0, PURITY - purity)
+    empty = int((table.sum(1) == 0).sum())
+    return max(0, empty - int(LOST * n_clusters)), max(0.0, PURITY - purity)
 
 
 def swings(history: list[Metrics]) -> bool:

@@ -118,7 +118,15 @@ class Trainer:
             self._run(objective, rates, settings.phase2_epochs, harm)
             self.record.history["phase2"][:0] = history
         u = self.work.embed()
+        self._revive(u, labels)
         self.record.finish("phase2", network.labels(u), u)
+
+    def _revive(self, u: Tensor, first_labels: Tensor) -> None:
+        """The centre of a cluster that lost its items moves onto the nearest one of them."""
+        centres, sizes = self.network.centres, self.network.labels(u).bincount(minlength=self.n_clusters)
+        for cluster in (sizes == 0).nonzero()[:, 0].tolist():
+            if len(own := u[first_labels == cluster]):
+                centres[cluster] = own[(own - centres[cluster]).norm(dim=1).argmin()]
 
     def _rates(self, lr: float) -> list[tuple[torch.nn.Module, float]]:
         return [(part, lr * factor) for part, factor in self.network.pair.lr_factors()]
