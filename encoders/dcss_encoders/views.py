@@ -13,6 +13,7 @@ LEADING = 48  # principal components; later ones are mostly noise, which whiteni
 LOCAL_WIDTH, LOCAL_KEPT = 128, 96  # components before and after local whitening
 LOCAL_ITEMS, LOCAL_NEIGHBOURS = 4000, 10  # from which the differences between neighbours are taken
 LOCAL_RIDGE = 0.05  # of their mean variance
+TOPIC_WIDTHS = (4, 8, 20)  # components of word counts
 FEW_VALUES = 10  # up to which a column is a code or a rating, and not a measurement
 
 
@@ -55,6 +56,13 @@ def unit_range(columns: Tensor) -> Tensor:
 
 def of_embeddings(vectors: Tensor) -> list[Tensor]:
     return [locally_whitened(vectors), half_whitened(vectors)]
+
+
+def of_words(components: Tensor) -> list[Tensor]:
+    """The first few components show broad topics, which stock phrases hide among all of them."""
+    centred = components - components.mean(0)
+    scores = centred @ principal_axes(centred)
+    return [components, *(normalize(scores[:, :width]) for width in TOPIC_WIDTHS)]
 
 
 def of_table(columns: Tensor) -> list[Tensor]:

@@ -112,7 +112,7 @@ class Text(TextOptions, Recipe):
             raise unknown_name("features for text:", name, ["tfidf", "OWNER/MODEL", "hf:MODEL", "FOLDER"])
         columns = TextColumns()
         vectors: list[Features] = [columns, Tfidf(), Pca(unit_length=True)]
-        ways: Callable[[Any], Sequence[Any]] = views.of_embeddings
+        ways: Callable[[Any], Sequence[Any]] = views.of_words
         if name != "tfidf":
             joined = WithWords(weight=WORD_WEIGHT if self.word_weight is None else self.word_weight)
             vectors, ways = [columns, Sentences(name, prefix=self.prefix), joined], joined.views

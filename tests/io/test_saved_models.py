@@ -18,3 +18,4 @@ def test_a_saved_model_predicts_as_it_did(folder):
     np.testing.assert_array_equal(model.predict(items), example["labels"])
     np.testing.assert_allclose(model.assign(items).confidence, example["confidence"], atol=0.02)
     np.testing.assert_allclose(model.transform(items), example["u"], atol=0.02)
+    np.testing.assert_array_equal(model.assign(items).levels, example.get("levels", [example["labels"]]))
