@@ -95,6 +95,12 @@ def test_columns_in_any_unit(rng):
     assert any("Standardised" in note for note in model.notes_)
 
 
+def test_a_column_of_three_years_does_not_pass_for_three_clusters(rng):
+    truth = np.arange(450) % 3
+    points = np.c_[4.5 * np.eye(3, 4)[truth] + rng.normal(size=(450, 4)), rng.integers(2007, 2010, 450)]
+    assert accuracy(truth, DCSS(3, settings={"scale": "standard"}).fit_predict(points)) > 95
+
+
 def test_embeddings_keep_their_geometry(rng):
     points = rng.normal(size=(100, 64)) * np.r_[np.linspace(1, 3, 62), 1e-9, 0]
     model = DCSS(2, settings=QUICK).fit(points)

@@ -97,8 +97,10 @@ def read_documents(data: Any, options: TextOptions, expected: TextColumns | None
         names = [name for name in used if isinstance(name, str)]
         documents = Documents(texts, table, names or None)
         notes += table.attrs.get("notes", [])
-        notes += [f"Took the text from the column(s) {', '.join(map(repr, names))}."] * bool(names)
-        notes += [f"Took the ids from the column {id_column!r}."] * (id_column is not None)
+        if names:
+            notes.append(f"Took the text from the column(s) {', '.join(map(repr, names))}.")
+        if id_column is not None:
+            notes.append(f"Took the ids from the column {id_column!r}.")
     if not ids:
         raise InputError("The input holds no document.")
     for name, text in zip(ids, texts, strict=True):

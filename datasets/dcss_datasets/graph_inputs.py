@@ -130,7 +130,8 @@ def read_graph(data: Any, options: GraphOptions, expected: Attributes | None = N
     width = len(graph.categories) + (0 if graph.numbers is None else graph.numbers.shape[1])
     summary = f"{len(names):,} nodes, {graph.adjacency.nnz // 2:,} edges, {width or 'no'} attribute(s)"
     isolated = graph.degrees() == 0
-    notes += [f"{isolated.sum():,} node(s) have no edge, and are flagged."] * bool(isolated.any())
+    if isolated.any():
+        notes.append(f"{isolated.sum():,} node(s) have no edge, and are flagged.")
     return Dataset(graph, names, summary, notes, flags=np.where(isolated, "isolated", "").tolist())
 
 

@@ -74,4 +74,5 @@ def add_attributes(
         notes.append(f"Used the numeric attributes {listing(numeric)}.")
     for name, column in names.items():
         graph.categories[name] = np.array([*_category(table[column]), *[""] * absent], dtype=object)
-    notes += [f"Used the categories {listing(names)}."] * bool(names)
+    if names:
+        notes.append(f"Used the categories {listing(names)}.")

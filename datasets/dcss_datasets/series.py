@@ -103,8 +103,10 @@ def _windows(series: Series, ids: list[str], window: int, stride: int) -> tuple[
     filled = [(name, values) for name, values in cut if not np.isnan(values).all()]
     rest = sum((len(values) - window) % stride for values in series.values if len(values) > window)
     notes = [f"Cut {len(ids):,} recording(s) into windows of {window:,} steps, one every {stride:,}."]
-    notes += [f"Left out {rest:,} step(s) after the last whole window."] * (rest > 0)
-    notes += [f"Left out {len(cut) - len(filled):,} window(s) without values."] * (len(filled) < len(cut))
+    if rest > 0:
+        notes.append(f"Left out {rest:,} step(s) after the last whole window.")
+    if len(filled) < len(cut):
+        notes.append(f"Left out {len(cut) - len(filled):,} window(s) without values.")
     series.values = [values for _, values in filled]
     return [name for name, _ in filled], notes
 

@@ -109,8 +109,10 @@ def _from_table(
         used, skipped = columns.measurements(table, id_column)
     values, names = columns.numbers(table[used], options.decimal), list(map(str, used))
     notes = list(table.attrs.get("notes", []))
-    notes += [f"Used the columns {listing(used)}."] * has_header
-    notes += [f"Took the ids from the column {id_column!r}."] * (id_column is not None)
+    if has_header:
+        notes.append(f"Used the columns {listing(used)}.")
+    if id_column is not None:
+        notes.append(f"Took the ids from the column {id_column!r}.")
     notes += [f"Left out, as {reason}: {listing(left)}." for reason, left in skipped.items()]
     return Matrix(values, names if has_header else None), identity.ids_of(table, id_column), notes
 

@@ -17,18 +17,21 @@ TOPIC_WIDTHS = (4, 8, 20)  # components of word counts
 FEW_VALUES = 10  # up to which a column is a code or a rating, and not a measurement
 
 
+def principal_scores(vectors: Tensor, components: int) -> Tensor:
+    centred = vectors - vectors.mean(0)
+    return centred @ principal_axes(centred)[:, :components]
+
+
 def half_whitened(vectors: Tensor, components: int = LEADING) -> Tensor:
     """The leading components with their spreads evened out halfway, so that weaker distinctions count."""
-    centred = vectors - vectors.mean(0)
-    scores = centred @ principal_axes(centred)[:, :components]
+    scores = principal_scores(vectors, components)
     spreads = scores.std(0)
     return normalize(scores / (spreads + 1e-3 * spreads.max()).sqrt())
 
 
 def locally_whitened(vectors: Tensor) -> Tensor:
     """Directions in which even neighbours differ, such as a picture's pose, count for less."""
-    centred = vectors - vectors.mean(0)
-    scores = centred @ principal_axes(centred)[:, :LOCAL_WIDTH]
+    scores = principal_scores(vectors, LOCAL_WIDTH)
     sample = scores[torch.randperm(len(scores), device=scores.device)[:LOCAL_ITEMS]]
     neighbours = nearest_neighbours(sample, min(LOCAL_NEIGHBOURS, len(sample) - 1))
     differences = (sample[:, None] - sample[neighbours]).flatten(0, 1)
@@ -60,10 +63,9 @@ def of_embeddings(vectors: Tensor) -> list[Tensor]:
 
 def of_words(components: Tensor) -> list[Tensor]:
     """The first few components show broad topics, which stock phrases hide among all of them."""
-    centred = components - components.mean(0)
-    scores = centred @ principal_axes(centred)
+    scores = principal_scores(components, max(TOPIC_WIDTHS))
     return [components, *(normalize(scores[:, :width]) for width in TOPIC_WIDTHS)]
 
 
 def of_table(columns: Tensor) -> list[Tensor]:
-    return [dithered(columns), unit_range(columns)]
+    return [dithered(columns), dithered(unit_range(columns))]

@@ -58,7 +58,8 @@ class Hog(Features):
         self.background = float(corners.median())
         # Only a figure on a plain ground has a position and a slant.
         self.centred = bool(((corners - self.background).abs() < 0.1).float().mean() > 0.8)
-        return [f"Took features from gradient orientations{', with each figure set upright' * self.centred}."]
+        how = ", with each figure set upright" if self.centred else ""
+        return [f"Took features from gradient orientations{how}."]
 
     def transform(self, items: Pictures, context: Context) -> np.ndarray:
         def features(batch: Tensor) -> Tensor:
