@@ -20,6 +20,7 @@ PER_CLUSTER = 4  # micro-clusters, or items, that a cluster needs for the vote o
 MOST_MICRO_CLUSTERS = 6000  # memory grows with their square
 CROWDED = 0.75  # a choice above this share of the ladder's top may have been held back by it
 CLEAN = 0.02  # as may any choice, if even the top scale has a lower relative cut
+BLURRED = 0.5  # but none, if the top scale has a higher one; finer cuts would only slice noise
 HANDFUL = 10  # so few distinct items, if each has copies, are the clusters themselves
 SHARPNESS = 2.0  # the power of an item's shares of the vote that gives its first memberships
 ROUNDS = 2  # of averaging among neighbours
@@ -107,7 +108,8 @@ def survey(views: Sequence[Tensor], graph: NeighbourGraph, low: int, high: int) 
                 ensemble.vote(scale)
             merits = scales.merits(ensemble, low, min(high, top)) if low < high else {}
             n_clusters = next(iter(merits), low)
-            held_back = n_clusters >= CROWDED * top or ensemble.vote(top).cut < CLEAN
+            cut = ensemble.vote(top).cut
+            held_back = cut < CLEAN or (n_clusters >= CROWDED * top and cut < BLURRED)
             if top >= high or not held_back or count >= min(graph.size, MOST_MICRO_CLUSTERS):
                 break
             count = min(PER_CLUSTER * count, MOST_MICRO_CLUSTERS)

@@ -36,6 +36,10 @@ def test_auto_finds_hundreds_of_clusters():
     assert model.n_clusters_ == 230 and accuracy(truth, model.labels_) > 99.5
 
 
+def test_noise_is_not_searched_for_hundreds_of_clusters(rng):
+    assert max(DCSS(settings=QUICK).fit(rng.normal(size=(3000, 50))).merits_) == 150
+
+
 def test_auto_keeps_very_unequal_clusters_whole():
     points, truth = datasets.make_blobs([1500, 300, 60], centers=12 * np.eye(3, 6), random_state=1)
     assert accuracy(truth, DCSS().fit_predict(points)) == 100
