@@ -81,3 +81,8 @@ def principal_axes(centred: Tensor) -> Tensor:
     """[columns, columns]: the directions of the rows' variance, the strongest first."""
     axes = torch.linalg.eigh((centred.T @ centred).cpu().double()).eigenvectors
     return axes.flip(1).to(centred)
+
+
+def principal_scores(vectors: Tensor, components: int) -> Tensor:
+    centred = vectors - vectors.mean(0)
+    return centred @ principal_axes(centred)[:, :components]

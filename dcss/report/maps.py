@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dcss.partition.geometry import nearest_neighbours, principal_axes
+from dcss.partition.geometry import nearest_neighbours, principal_scores
 from dcss.partition.sampling import stratified_sample
 from dcss.training import devices
 
@@ -26,8 +26,7 @@ def neighbour_map(u: Tensor, start: np.ndarray | None = None) -> np.ndarray:
     rng, size = np.random.default_rng(0), len(u)
     neighbours = nearest_neighbours(u, min(15, size - 1)).numpy()
     if start is None:
-        centred = u - u.mean(0)
-        scores = (centred @ principal_axes(centred)[:, :2]).numpy()
+        scores = principal_scores(u, 2).numpy()
         start = scores[:, 0] + 1j * scores[:, -1]
     places = (start * 4 / (start.std() or 1)).astype(np.complex64)
     for rate in np.linspace(1, 0.02, 120, dtype=np.float32):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from dcss.partition.geometry import nearest_neighbours, principal_axes
+from dcss.partition.geometry import nearest_neighbours, principal_axes, principal_scores
 
 LEADING = 48  # principal components; later ones are mostly noise, which whitening would blow up
 LOCAL_WIDTH, LOCAL_KEPT = 128, 96  # components before and after local whitening
@@ -15,11 +15,6 @@ LOCAL_ITEMS, LOCAL_NEIGHBOURS = 4000, 10  # from which the differences between n
 LOCAL_RIDGE = 0.05  # of their mean variance
 TOPIC_WIDTHS = (4, 8, 20)  # components of word counts
 FEW_VALUES = 10  # up to which a column is a code or a rating, and not a measurement
-
-
-def principal_scores(vectors: Tensor, components: int) -> Tensor:
-    centred = vectors - vectors.mean(0)
-    return centred @ principal_axes(centred)[:, :components]
 
 
 def half_whitened(vectors: Tensor, components: int = LEADING) -> Tensor:
