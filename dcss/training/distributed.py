@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from datetime import timedelta
+from importlib import import_module
 from typing import Any, TypeVar
 
 import torch
@@ -31,14 +32,15 @@ def joined() -> Iterator[None]:
     backend = (
         "cpu:gloo,cuda:nccl" if torch.cuda.is_available() and distributed.is_nccl_available() else "gloo"
     )
+    # Imported later, as torchvision does, this would keep the group in its default arguments. The group's
+    # threads would then outlive it, and could abort the process as it exits.
+    import_module("torch.distributed.nn.functional")
     # One rank may have all its features cached, and wait while another extracts.
     distributed.init_process_group(backend, timeout=timedelta(hours=12))
     _size = distributed.get_world_size()
     try:
         with redirect_stdout(io.StringIO() if rank() else sys.stdout):
             yield
-        # A rank that left while another still read from it could abort.
-        distributed.barrier()
     finally:
         _size = 1
         distributed.destroy_process_group()
