@@ -15,7 +15,7 @@ import transformers
 
 from dcss.contracts import Context
 from dcss.training.devices import has_fast_bfloat16
-from dcss_datasets.images import Images, read_images
+from dcss_datasets.images.reader import Images, read_images
 from dcss_encoders.vision.extractors import Dinov2
 
 

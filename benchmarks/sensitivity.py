@@ -13,7 +13,7 @@ import pandas as pd
 from dcss import DCSS
 from dcss.scoring import scores
 from dcss.settings import Settings
-from dcss_datasets.arrays import read_array
+from dcss_datasets.files.arrays import read_array
 from labelled import labelled, print_head, print_row
 
 RATES = ("pretrain_lr", "phase1_lr", "phase2_lr", "phase2_encoder_lr")

@@ -20,7 +20,7 @@ import numpy as np
 
 from dcss import DCSS
 from dcss.scoring import scores
-from dcss_datasets.arrays import read_array
+from dcss_datasets.files.arrays import read_array
 from dcss_datasets.public import fetch
 from labelled import labelled, print_head, print_row
 from peers import PEERS, rows

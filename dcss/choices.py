@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from numbers import Integral
 from pathlib import Path
@@ -68,23 +68,24 @@ def choices_of(model: Model) -> Choices:
     return Choices(model.n_clusters, recipe, request.encoder, request.features, request.preset, settings)
 
 
-def recipe_class(name: str | None, data: Any, keys: Iterable[str] = ()) -> type[Recipe]:
-    """The named recipe, or the one that suits the data or alone has one of the settings given."""
+def choose_recipe(name: str | None, data: Any, settings: Mapping[str, Any]) -> tuple[type[Recipe], Any]:
+    """The named recipe, or the one that suits the data or alone has one of the settings; and its input."""
     if isinstance(data, str | os.PathLike):
         data = Path(data)
         data.stat()
-    names = registry.names("recipe")
-    suited = [name] if name else [name for name in names if registry.get("recipe", name).recognises(data)]
-    if isinstance(data, WithSideTable) and name and not registry.get("recipe", name).takes_side_table:
+    recipes = {name: registry.get("recipe", name) for name in ([name] if name else registry.names("recipe"))}
+    openers = {recipe.opener for recipe in recipes.values()} - {None}
+    inputs = {None: data} | {opener: registry.get("reader", opener)(data, settings) for opener in openers}
+    if name and isinstance(data, WithSideTable) and not recipes[name].takes_side_table:
         raise InputError(f"The recipe {name} takes no second table.")
+    suited = [key for key, recipe in recipes.items() if name or recipe.recognises(inputs[recipe.opener])]
     if isinstance(data, tuple):
-        suited = [name for name in suited if registry.get("recipe", name).takes_side_table] or suited
-    owners = [[name for name in names if key in registry.get("recipe", name).names()] for key in keys]
-    implied = [] if name else sorted({found[0] for found in owners if len(found) == 1})
-    suited = [name for name in suited if not registry.get("recipe", name).is_fallback] or implied or suited
+        suited = [key for key in suited if recipes[key].takes_side_table] or suited
+    owners = [[key for key in recipes if setting in recipes[key].names()] for setting in settings]
+    implied = sorted({found[0] for found in owners if len(found) == 1})
+    suited = [key for key in suited if not recipes[key].is_fallback] or implied or suited
     if len(suited) != 1:
         what = data if isinstance(data, Path) else "the input"
-        raise InputError(
-            f"Cannot tell what kind of data {what} holds. Name a recipe: {', '.join(suited or names)}."
-        )
-    return registry.get("recipe", suited[0])
+        names = ", ".join(suited or recipes)
+        raise InputError(f"Cannot tell what kind of data {what} holds. Name one with --recipe: {names}.")
+    return recipes[suited[0]], inputs[recipes[suited[0]].opener]

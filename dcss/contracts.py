@@ -1,6 +1,7 @@
 """What a plug-in provides: sources, encoder pairs, features and recipes."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 from dcss.errors import listing
 from dcss.io.files import Content
 from dcss.io.spreadsheet import xlsx_bytes
+from dcss.partition.judge import Priors
 from dcss.settings import Checked
 from dcss.training.loop import Progress, no_progress
 
@@ -37,12 +39,30 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # files that are no items, each with the reason
     flags: Sequence[str] | None = None  # for each item, why its cluster may mean little, or ""
+    completeness: np.ndarray | None = None  # for each item, the share of its values that are known
+    # For each column of a table: its name under "column", its "role", its "weight" and any further facts.
+    schema: Sequence[Mapping[str, Any]] = ()
 
     def remarks(self) -> list[str]:
         skipped = (
             [f"Skipped {len(self.skipped):,} file(s): {listing(self.skipped, 5)}."] if self.skipped else []
         )
         return self.notes + skipped
+
+    def schema_in_short(self) -> list[tuple[str, str, str]]:
+        """For each kind of column: the role, the first few names, and how they count."""
+        groups = defaultdict(list)
+        for column in self.schema:
+            role, weight, remark = column["role"], column["weight"], column.get("remark", "")
+            use = (
+                ""
+                if weight == 1 or role in ("id", "unused")
+                else f"weight {weight:g}"
+                if weight
+                else "not clustered"
+            )
+            groups[role, ": ".join(filter(None, [use, remark]))].append(column["column"])
+        return [(role, listing(names, 6), use) for (role, use), names in groups.items()]
 
 
 @dataclass
@@ -80,7 +100,7 @@ class Tags(NamedTuple):
 class Bars(NamedTuple):
     """A table on a card. A row has a label, a value, and how many standard deviations that is off."""
 
-    rows: Sequence[tuple[str, float, float]]
+    rows: Sequence[tuple[str, float | str, float]]
 
 
 class Ribbon(NamedTuple):
@@ -151,9 +171,12 @@ class Source(ABC):
 class TensorSource(Source):
     """Items of one shape, stacked along the first axis."""
 
-    def __init__(self, values: Tensor) -> None:
+    def __init__(self, values: Tensor, **facts: Any) -> None:
         self.values = values
-        self.description = {"shape": list(values.shape[1:])}
+        self.description = facts | {"shape": list(values.shape[1:])}
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.values.cpu().numpy(), dtype)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -162,7 +185,7 @@ class TensorSource(Source):
         return self.values.index_select(0, indices)
 
     def to(self, device: torch.device) -> "TensorSource":
-        return TensorSource(self.values.to(device))
+        return TensorSource(self.values.to(device), **self.description)
 
 
 def as_source(items: Any) -> Source:
@@ -226,6 +249,9 @@ class Plan:
     # From those vectors to different ways of looking at them, each with a row per item. The first
     # gives the neighbours, and all are partitioned.
     views: Callable[[Tensor], Sequence[Tensor]] = lambda vectors: [vectors]
+    # Whether equal items all train. That suits views that set them apart, where their number is evidence.
+    keeps_copies: bool = False
+    priors: Callable[[], Priors] = Priors  # asked once the features are fitted
 
 
 @dataclass(frozen=True)
@@ -244,6 +270,8 @@ class Recipe(Checked, ABC):
     exports: ClassVar[tuple[str, ...]] = ("xlsx",)
     is_fallback: ClassVar[bool] = False  # it yields to any other recipe that recognises the data
     takes_side_table: ClassVar[bool] = False  # whether it reads a WithSideTable
+    # A registered reader that opens the input for `recognises` and `read`, once for all recipes that name it.
+    opener: ClassVar[str | None] = None
 
     @staticmethod
     @abstractmethod

@@ -108,6 +108,7 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
         self.embedding_ = fit.u.cpu().numpy()
         self.training_rows_, self.stage_labels_ = fit.rows, record.labels
         self.history_, self.merits_ = record.history, fit.merits
+        self.schema_ = list(job.dataset.schema)
         self.notes_ = job.dataset.remarks() + record.notes + record.symptoms
         return self
 

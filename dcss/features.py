@@ -53,11 +53,15 @@ def featurise(
             f"which is too few to form {fewest_clusters:,} clusters."
         )
     # Copies would be one another's only neighbours, so where neighbours count just one of them trains.
-    rows = distinct if settings.neighbours else torch.arange(len(guide), device=guide.device)
+    is_thinned = settings.neighbours and not plan.keeps_copies
+    rows = distinct if is_thinned else torch.arange(len(guide), device=guide.device)
     most = max(settings.max_train_items or len(rows), ITEMS_PER_CLUSTER * fewest_clusters)
     if len(rows) > most:
         rows = distributed.agreed_tensor(rows[covering_sample(guide[rows], most)])
     if len(rows) < len(guide):
-        notes.append(f"Trained on {len(rows):,} distinct items, then assigned all {len(guide):,}.")
+        notes.append(f"Trained on {len(rows):,} items, then assigned all {len(guide):,}.")
     guide = guide[rows]
-    return Featurised(source, rows, guide, plan.views(guide), len(distinct), list(dict.fromkeys(notes)))
+    views = plan.views(guide)
+    # Heaps of copies would make any clusters look clean, so they are judged as the first view parts them.
+    guide = views[0] if plan.keeps_copies else guide
+    return Featurised(source, rows, guide, views, len(distinct), list(dict.fromkeys(notes)))

@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 
 from dcss import settings
-from dcss.choices import Choices, recipe_class
+from dcss.choices import Choices, choose_recipe
 from dcss.contracts import Dataset, EncoderPair, Recipe, Request
 from dcss.errors import InputError
 from dcss.inference.model import Model
@@ -36,11 +36,12 @@ class Job:
 
 def read_job(data: Any, choices: Choices, previous: Model | None = None) -> Job:
     began = time.perf_counter()
+    choices = replace(choices, settings=settings.nested(choices.settings))
     choices = choices.following(previous) if previous else choices
     span, device = choices.span(), devices.choose_device(choices.device)
     if not 0 <= choices.seed < 2**63:
         raise InputError(f"The seed must be from 0 to 2^63 − 1, not {choices.seed}.")
-    kind = recipe_class(choices.recipe, data, choices.settings)
+    kind, data = choose_recipe(choices.recipe, data, choices.settings)
     for_encoder = [key for key in choices.settings if key.startswith("encoder.")]
     options, training, encoder_values = settings.take(
         choices.settings, kind.names(), Settings.names(), for_encoder

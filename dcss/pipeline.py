@@ -39,7 +39,7 @@ def fit(job: Job, progress: Progress = no_progress, checkpoint: Path | None = No
 
         graph = NeighbourGraph.of(data.views[0], chosen.neighbours or Settings.neighbours)
         span = possible_span(*job.span, len(job.dataset.ids), data.distinct)
-        found = distributed.agreed(survey(data.views, graph, *span))
+        found = distributed.agreed(survey(data.views, graph, *span, plan.priors()))
         graph = graph.narrowed(found.n_clusters)
         evidence = _first_evidence(found, graph, earlier, data, chosen, record)
         record.finish("partition")

@@ -20,6 +20,8 @@ def _conforms(value: Any, kind: Any) -> bool:
         return any(_conforms(value, member) for member in members)
     if origin is list:
         return isinstance(value, list | tuple) and all(_conforms(entry, members[0]) for entry in value)
+    if origin is dict:
+        return isinstance(value, dict) and all(_conforms(entry, members[1]) for entry in value.values())
     if kind in (int, float):
         number = Integral if kind is int else Real
         return not isinstance(value, bool) and isinstance(value, number) and math.isfinite(value)
@@ -29,6 +31,8 @@ def _conforms(value: Any, kind: Any) -> bool:
 def _in_words(kind: Any) -> str:
     if get_origin(kind) in (Literal, Union, UnionType):
         return " or ".join(_in_words(member) for member in get_args(kind) if member is not type(None))
+    if get_origin(kind) is dict:
+        return f"a table of names, each with {_in_words(get_args(kind)[1])}"
     words = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
     return 'a list such as ["a", "b"]' if get_origin(kind) is list else words.get(kind, repr(kind))
 
@@ -177,6 +181,19 @@ def take(chosen: Mapping[str, Any], *tables: list[str]) -> list[dict[str, Any]]:
     return dealt
 
 
+def nested(chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """Keys such as `roles.age` gathered into tables. An encoder's keep their prefix."""
+    gathered: dict[str, Any] = {}
+    for key, value in chosen.items():
+        table, dot, name = key.partition(".")
+        entries = {name: value} if dot and table != "encoder" else value
+        if isinstance(entries, dict) and table != "encoder":
+            gathered[table] = {**gathered.get(table, {}), **entries}
+        else:
+            gathered[key] = value
+    return gathered
+
+
 def from_file_and_flags(config: Path | None, assignments: list[str]) -> dict[str, Any]:
     """The settings in a TOML file, overridden by KEY=VALUE words."""
     chosen: dict[str, Any] = {}
@@ -190,9 +207,9 @@ def from_file_and_flags(config: Path | None, assignments: list[str]) -> dict[str
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals:
-            raise InputError(f"--set takes KEY=VALUE, not {assignment!r}.")
+            raise InputError(f"A setting is written KEY=VALUE, not {assignment!r}.")
         chosen[key] = _flag_value(text)
-    return {key: None if value == "none" else value for key, value in chosen.items()}
+    return nested({key: None if value == "none" else value for key, value in chosen.items()})
 
 
 def _flag_value(text: str) -> Any:

@@ -12,7 +12,7 @@ from dcss import registry
 from dcss.choices import Choices
 from dcss.contracts import ERROR_SCALE
 from dcss.job import read_job
-from helpers import QUICK, accuracy, communities, drawn_shapes, tickets
+from helpers import QUICK, accuracy, communities, customers, drawn_shapes, gene_counts, tickets
 
 
 def vectors():
@@ -27,15 +27,20 @@ def ramps():
 
 EXAMPLES = {
     "vectors": vectors,
+    "table": customers,
+    "counts": gene_counts,
     "images": drawn_shapes,
     "timeseries": ramps,
     "graph": communities,
     "text": tickets,
 }
-# Each case is a recipe and the choices that lead it through particular registered parts.
+RECIPES = {"table": "vectors", "counts": "vectors"}  # the other examples are named for theirs
+# Each case is an example and the choices that lead it through particular registered parts.
 CASES = [
     ("vectors", {}),
     ("vectors", {"encoder": "identity"}),
+    ("table", {}),
+    ("counts", {}),
     ("images", {}),
     ("images", {"features": "pixels"}),
     ("images", {"features": "timm:resnet18.a1_in1k"}),
@@ -59,16 +64,17 @@ PRETRAINED = {"checkpoint", "dinov2", "hf", "moco", "simclr", "torchvision"}
 
 @pytest.fixture(scope="module", params=CASES, ids=lambda case: "-".join([case[0], *case[1].values()]))
 def fitted(request):
-    recipe, choices = request.param
-    items, truth = EXAMPLES[recipe]()
+    example, choices = request.param
+    (items, truth), recipe = EXAMPLES[example](), RECIPES.get(example, example)
     settings = {} if choices.get("encoder") == "identity" else QUICK
     return dcss.DCSS(3, recipe=recipe, settings=settings, **choices).fit(items), items, truth
 
 
 def test_the_cases_cover_the_registry():
     used = {"recipe": set(), "encoder": set(), "features": set(PRETRAINED)}
-    for recipe, choices in CASES:
-        job = read_job(EXAMPLES[recipe]()[0], Choices(3, recipe, **choices))
+    for example, choices in CASES:
+        recipe = RECIPES.get(example, example)
+        job = read_job(EXAMPLES[example]()[0], Choices(3, recipe, **choices))
         plan = job.recipe.plan(job.dataset, job.request)
         used["recipe"].add(recipe)
         used["encoder"].add(job.request.encoder or plan.encoder)

@@ -15,7 +15,7 @@ from PIL import Image
 
 from dcss import registry
 from dcss.settings import Settings
-from helpers import accuracy, communities, drawn_shapes, read_assignments, tickets, waveforms
+from helpers import accuracy, communities, customers, drawn_shapes, read_assignments, tickets, waveforms
 
 ROOT = Path(__file__).parents[1]
 DOMAINS = registry.names("recipe")
@@ -30,12 +30,12 @@ def first_example(name, language):
 
 
 @pytest.fixture
-def users_files(tmp_path, monkeypatch, frame, rng):
+def users_files(tmp_path, monkeypatch, rng):
     monkeypatch.chdir(tmp_path)
     for name in ("embeddings", "new", "more"):
         np.save(name, rng.normal(size=(40, 8)))
     for name in ("customers", "new_customers"):
-        frame.to_csv(f"{name}.csv", index=False)
+        customers()[0].to_csv(f"{name}.csv", index=False)
     Path("photos").mkdir()
     Path("notes").mkdir()
     for number, (picture, text) in enumerate(zip(drawn_shapes(24)[0], tickets(24)[0], strict=True)):
@@ -61,7 +61,7 @@ def users_files(tmp_path, monkeypatch, frame, rng):
     )
 
 
-@pytest.mark.parametrize("name", [*DOMAINS, "../README"])
+@pytest.mark.parametrize("name", [*DOMAINS, "tables", "../README"])
 def test_the_commands_run(users_files, dcss_command, name):
     lines = [shlex.split(line, comments=True) for line in first_example(name, "sh").splitlines()]
     commands = [words[1:] for words in lines if words[:1] == ["dcss"]]
@@ -97,7 +97,8 @@ def test_the_plugin_works_through_its_entry_point(tmp_path, rng):
 
 @pytest.mark.parametrize("recipe", DOMAINS)
 def test_every_setting_is_documented(recipe):
-    text, keys = page("settings") + page(recipe), Settings.names() + registry.get("recipe", recipe).names()
+    text = page("settings") + page("tables") + page(recipe)
+    keys = Settings.names() + registry.get("recipe", recipe).names()
     assert [key for key in keys if f"`{key}`" not in text] == []
 
 

@@ -112,7 +112,7 @@ def test_missing_cells_are_filled_and_counted(blobs):
     points[::30, 1] = np.nan
     model = DCSS(3).fit(points)
     assert accuracy(blobs[1], model.labels_) > 98
-    assert "Filled 6 missing value(s) with the column's mean." in model.notes_
+    assert "6 value(s) are missing, in 6 row(s)." in model.notes_
 
 
 def test_sparse_counts(rng):

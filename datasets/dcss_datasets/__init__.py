@@ -3,14 +3,15 @@
 PLUGINS = {
     "reader": {
         "labels": "dcss_datasets.labels:read_labels",
-        "table": "dcss_datasets.tables:read_table",
+        "table": "dcss_datasets.tables.table:read_table",
+        "tables": "dcss_datasets.tables.table:open_tables",
     },
     "features": {
-        "attributes": "dcss_datasets.graphs:Attributes",
-        "channels": "dcss_datasets.series:Channels",
-        "columns": "dcss_datasets.vectors:Columns",
-        "levels": "dcss_datasets.images:Levels",
-        "text-columns": "dcss_datasets.documents:TextColumns",
+        "attributes": "dcss_datasets.graphs.items:Attributes",
+        "channels": "dcss_datasets.series.items:Channels",
+        "columns": "dcss_datasets.tables.matrix:Columns",
+        "levels": "dcss_datasets.images.reader:Levels",
+        "text-columns": "dcss_datasets.text.documents:TextColumns",
     },
     "sample": {
         "digits": "dcss_datasets.samples:digits",

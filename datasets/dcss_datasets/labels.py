@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from dcss.errors import InputError, listing
-from dcss_datasets import arrays, cells, identity
-from dcss_datasets.columns import ANSWERS
-from dcss_datasets.tables import read_table
+from dcss_datasets.files import arrays
+from dcss_datasets.tables import cells, columns, headings, identity
+from dcss_datasets.tables.table import read_table
 
 
 def read_labels(path: Path, column: str | None = None, encoding: str = "utf-8") -> pd.Series:
@@ -15,12 +15,12 @@ def read_labels(path: Path, column: str | None = None, encoding: str = "utf-8") 
     if path.suffix.lower() in arrays.SUFFIXES:
         return pd.Series(arrays.read_array(path).ravel()).astype(str).rename(str)
     table = read_table(path, encoding)
-    named = [name for name in table.columns if cells.fold(name) in ANSWERS]
-    chosen = [identity.named_column(table, column)] if column else named
-    id_column = identity.id_column(table, besides=chosen)
-    if id_column is None and table.shape[1] == 2:
-        id_column = next(name for name in table.columns if name not in chosen[:1])
-    chosen = chosen or [name for name in table.columns if name != id_column]
+    named = [name for name in table.columns if headings.fold(name) in headings.ANSWERS]
+    chosen = [columns.named_column(table, column)] if column else named
+    keys = identity.id_columns(table, besides=chosen)
+    if len(keys) != 1 and table.shape[1] == 2:
+        keys = [name for name in table.columns if name not in chosen[:1]][:1]
+    chosen = chosen or [name for name in table.columns if name not in keys]
     if not chosen:
         raise InputError(f"{path} has ids but no column of labels.")
     if len(chosen) > 1:
@@ -29,7 +29,7 @@ def read_labels(path: Path, column: str | None = None, encoding: str = "utf-8") 
         cells.as_text(table[chosen[0]])
         .str.normalize("NFKC")
         .str.strip()
-        .set_axis(identity.ids_of(table, id_column))
+        .set_axis(identity.ids_of(table, keys))
     )
     labels = labels[labels != ""]
     labels = labels[~labels.rename("label").reset_index().duplicated().to_numpy()]

@@ -21,7 +21,13 @@ Out = Annotated[Path, typer.Option("-o", "--out", help="The folder for the resul
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 RecipeName = Annotated[str | None, typer.Option(help="The kind of data; inferred where it is clear.")]
 FeaturesName = Annotated[str | None, typer.Option(help="The features, instead of the recipe's.")]
-Nodes = Annotated[Path | None, typer.Option(help="A table of the nodes' attributes, beside an edge list.")]
+Nodes = Annotated[
+    Path | None,
+    typer.Option("--nodes", "--table", help="A second table about the items, such as the nodes' attributes."),
+]
+Embeddings = Annotated[
+    Path | None, typer.Option(help="Your own vectors for the input's rows, which then only describe them.")
+]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace earlier results.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same clusters.")]
@@ -34,9 +40,13 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _joined(data: Path, nodes: Path | None) -> Any:
+def _joined(data: Path, nodes: Path | None, embeddings: Path | None = None) -> Any:
     from dcss.contracts import WithSideTable
 
+    if embeddings and nodes:
+        raise InputError("Give --embeddings or --nodes, not both.")
+    if embeddings:
+        return WithSideTable(embeddings, data)
     return WithSideTable(data, nodes) if nodes else data
 
 
@@ -70,10 +80,19 @@ def fit(
         typer.Option("--from", help="An earlier model, whose settings and cluster numbers to keep."),
     ] = None,
     nodes: Nodes = None,
+    embeddings: Embeddings = None,
     id_column: Annotated[str | None, typer.Option(help="The table's column of ids.")] = None,
     time_column: Annotated[str | None, typer.Option(help="The table's column of times.")] = None,
     columns: Annotated[
         list[str] | None, typer.Option("--column", help="A column to use; repeatable.")
+    ] = None,
+    roles: Annotated[
+        list[str] | None,
+        typer.Option("--role", metavar="COLUMN=ROLE", help="What a column is, such as category; repeatable."),
+    ] = None,
+    weights: Annotated[
+        list[str] | None,
+        typer.Option("--weight", metavar="COLUMN=WEIGHT", help="How much a column counts; repeatable."),
     ] = None,
     config: Config = None,
     assignments: Set = None,
@@ -87,10 +106,14 @@ def fit(
     from dcss.settings import from_file_and_flags
 
     flags = {"id_column": id_column, "time_column": time_column, "columns": columns}
-    chosen = from_file_and_flags(config, assignments or []) | {key: flags[key] for key in flags if flags[key]}
+    by_column = [f"roles.{word}" for word in roles or ()] + [f"weights.{word}" for word in weights or ()]
+    chosen = from_file_and_flags(config, [*(assignments or []), *by_column])
+    chosen |= {key: flags[key] for key in flags if flags[key]}
     choices = Choices(clusters, recipe, encoder, features, preset, chosen, seed, device)
     earlier = storage.load(previous, device) if previous else None
-    fitting.fit(lambda: read_job(_joined(data, nodes), choices, earlier), out, force, export or ())
+    fitting.fit(
+        lambda: read_job(_joined(data, nodes, embeddings), choices, earlier), out, force, export or ()
+    )
 
 
 @app.command()
@@ -126,6 +149,7 @@ def predict(
         Path | None, typer.Option("-o", "--out", help="The CSV file; standard output if none.")
     ] = None,
     nodes: Nodes = None,
+    embeddings: Embeddings = None,
     device: Device = "auto",
     assignments: Set = None,
     force: Force = False,
@@ -135,7 +159,12 @@ def predict(
     from dcss.settings import from_file_and_flags
 
     fitting.predict(
-        model, _joined(data, nodes), from_file_and_flags(None, assignments or []), device, out, force
+        model,
+        _joined(data, nodes, embeddings),
+        from_file_and_flags(None, assignments or []),
+        device,
+        out,
+        force,
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dcss import registry
-from dcss.choices import recipe_class
+from dcss.choices import choose_recipe
 from dcss.cli.fitting import what_was_read
 from dcss.cli.terminal import plain
 from dcss.contracts import Context, Request
@@ -35,7 +35,8 @@ def embed(
     ids_file = out.with_suffix(".ids.csv")
     for path in [out, ids_file] if out.suffix == ".npy" else [out]:
         files.check_file(path, force)
-    kind, where = recipe_class(recipe, data, chosen), devices.choose_device(device)
+    where = devices.choose_device(device)
+    kind, data = choose_recipe(recipe, data, chosen)
     options, common = take(chosen, kind.names(), ["precision"])
     precision, reader = Settings(**common).precision, kind(**options)
     dataset = reader.read(data)
@@ -69,10 +70,10 @@ def pretrain(
 ) -> None:
     start = time.perf_counter()
     trainer, where = registry.get("pretrainer", method), devices.choose_device(device)
-    kind = recipe_class(trainer.recipe, data)
+    kind, items = choose_recipe(trainer.recipe, data, chosen)
     own, reading, common = take(chosen, trainer.Options.names(), kind.names(), ["precision"])
     options, precision = trainer.Options(**own), Settings(**common).precision
-    dataset = kind(**reading).read(data)
+    dataset = kind(**reading).read(items)
     print(what_was_read(dataset), flush=True)
     with progress_bars(sys.stderr.isatty()) as progress:
         history = trainer(dataset.items, options, seed, Context(where, precision, progress)).run(out, force)

@@ -72,7 +72,9 @@ def predict(
 
 
 def what_was_read(dataset: Dataset) -> str:
-    return "\n".join(map(plain, [f"Read {dataset.summary}.", *dataset.remarks()]))
+    rows = [["  " + role, names, remark] for role, names, remark in dataset.schema_in_short()]
+    lines = table(rows, left=(0, 1, 2)).split("\n") if rows else []
+    return "\n".join(map(plain, [f"Read {dataset.summary}.", *lines, *dataset.remarks()]))
 
 
 def _levels(result: Fit) -> str:
@@ -98,4 +100,4 @@ def _summary(assignments: Assignments, cards: list[Card]) -> str:
                 [str(cluster), f"{size:,}", f"{size / len(labels):.1%}", f"{confidence:.2f}", card.summary]
             )
     more = len(cards) - SHOWN
-    return table(rows, left=4) + (f"\nand {more:,} more clusters" if more > 0 else "")
+    return table(rows, left=(4,)) + (f"\nand {more:,} more clusters" if more > 0 else "")

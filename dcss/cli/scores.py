@@ -45,4 +45,4 @@ def _print_stages(results: dict[str, dict[str, float]]) -> None:
     rows = [
         [STAGE_TITLES.get(stage, stage), *(f"{v:.1f}" for v in results[stage].values())] for stage in results
     ]
-    print("\n" + table([["stage", "ACC", "NMI", "ARI"], *rows], left=0))
+    print("\n" + table([["stage", "ACC", "NMI", "ARI"], *rows], left=(0,)))

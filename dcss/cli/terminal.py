@@ -9,11 +9,11 @@ def plain(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
-def table(rows: Sequence[Sequence[str]], left: int) -> str:
-    """Aligned columns: the one numbered `left` to the left, the others to the right."""
+def table(rows: Sequence[Sequence[str]], left: Sequence[int]) -> str:
+    """Aligned columns: those numbered in `left` to the left, the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     aligned = (
-        [f"{cell:{'<' if number == left else '>'}{widths[number]}}" for number, cell in enumerate(row)]
+        [f"{cell:{'<' if number in left else '>'}{widths[number]}}" for number, cell in enumerate(row)]
         for row in rows
     )
     return "\n".join(plain("  ".join(row)).rstrip() for row in aligned)

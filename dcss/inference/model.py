@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import InitVar, dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -28,6 +29,7 @@ from dcss.training.loop import Progress, no_progress
 from dcss.training.network import Network, over_items
 
 WIDEST_VIEW = 1024  # an input of more values is judged by its u
+ENOUGH_KNOWN = 0.6  # the share of an item's values below which its confidence falls with it
 
 
 @dataclass
@@ -105,6 +107,8 @@ class Model:
         labels, confidence, runner_up, outlier, levels = (
             part.cpu().numpy() for part in over_items(judge, everything)
         )
+        if dataset.completeness is not None:
+            confidence = confidence * (dataset.completeness / ENOUGH_KNOWN).clip(max=1).astype(np.float32)
         return Assignments(dataset.ids, labels, confidence, runner_up, outlier, levels.T, dataset.flags)
 
 

@@ -54,6 +54,7 @@ def write_fit(folder: Path, job: Job, fit: Fit, kinds: Sequence[str]) -> None:
         "dcss": __version__,
         "versions": {name: version(name) for name in ("torch", "numpy")},
         "read": dataset.summary,
+        "schema": dataset.schema,
         "seed": job.seed,
         "device": str(job.device),
         **storage.describe(fit.model),

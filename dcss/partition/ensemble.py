@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dcss.partition import measures
-from dcss.partition.judge import appraise
+from dcss.partition.judge import Priors, appraise
 from dcss.partition.members import Members
 from dcss.partition.microclusters import MicroClusters
 
@@ -34,8 +34,8 @@ class Vote:
 class Ensemble:
     """Unless it is `thorough`, a few members vote for all. That serves for levels, but not to choose K."""
 
-    def __init__(self, micro: MicroClusters, thorough: bool) -> None:
-        self.micro, self.sizes, self.thorough = micro, micro.sizes, thorough
+    def __init__(self, micro: MicroClusters, thorough: bool, priors: Priors) -> None:
+        self.micro, self.sizes, self.thorough, self.priors = micro, micro.sizes, thorough, priors
         self.makers = [Members(view, micro.sizes) for view in micro.views]
         self.distances = np.mean([self._distances(view.means) for view in micro.views], 0)
         self.votes: dict[int, Vote] = {}
@@ -58,7 +58,7 @@ class Ensemble:
         members = [labels for make in self.makers for labels in make(n_clusters, thorough)]
         # A member that lost clusters would be judged on an easier task.
         members = [labels for labels in members if labels.max() + 1 == n_clusters]
-        appraisals = [appraise(labels, self.micro, self.distances) for labels in members]
+        appraisals = [appraise(labels, self.micro, self.distances, self.priors) for labels in members]
         log_weights, cuts, silhouettes = np.array(appraisals).T
         weights = np.exp(log_weights - log_weights.max())
         weights /= weights.sum()

@@ -1,5 +1,6 @@
 """How much say a member of the ensemble has. Its log weight is a weighted sum of measures."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -17,24 +18,34 @@ GAP_WIDTH = 0.005
 EVEN_WEIGHT, EVEN_WEIGHT_PER_SPLIT, EVEN_WIDTH = 1.5, 0.25, 0.02
 
 
+@dataclass(frozen=True)
+class Priors:
+    """What a domain expects of its clusters."""
+
+    evenness: float = 1.0  # how much like sizes speak for a partition or a scale
+    gaps: float = 1.0  # how much a clean gap does
+    fineness: float = 0.0  # added to a scale's score for each e-fold of K
+
+
 class Appraisal(NamedTuple):
     log_weight: float
     cut: float
     silhouette: float
 
 
-def appraise(labels: np.ndarray, micro: MicroClusters, distances: np.ndarray) -> Appraisal:
+def appraise(labels: np.ndarray, micro: MicroClusters, distances: np.ndarray, priors: Priors) -> Appraisal:
     """Every view has a part in it, whichever the member came from."""
     sizes = micro.sizes
     wilks = np.array([measures.log_wilks(view, sizes, labels) for view in micro.views])
     cuts = np.array([measures.relative_cut(view.narrow, sizes, labels) for view in micro.views])
     silhouette = measures.silhouette(distances, sizes, labels)
     unevenness = np.log(np.bincount(labels, sizes)).var()
+    even_weight = priors.evenness * min(EVEN_WEIGHT, EVEN_WEIGHT_PER_SPLIT * labels.max())
     log_weight = (
         SILHOUETTE_WEIGHT * silhouette
-        + GAP_WEIGHT * np.exp(-cuts / GAP_WIDTH).mean()
+        + priors.gaps * GAP_WEIGHT * np.exp(-cuts / GAP_WIDTH).mean()
         - SEPARATION_WEIGHT * wilks.mean()
         - CUT_WEIGHT * np.log(cuts + GAP_WIDTH).mean()
-        - min(EVEN_WEIGHT, EVEN_WEIGHT_PER_SPLIT * labels.max()) * np.log(unevenness + EVEN_WIDTH)
+        - even_weight * np.log(unevenness + EVEN_WIDTH)
     )
     return Appraisal(float(log_weight), float(cuts.mean()), silhouette)

@@ -45,11 +45,13 @@ def scores(ensemble: Ensemble) -> dict[int, float]:
     blur = SILHOUETTE_WEIGHT * change(silhouettes) / best + FAINT_WEIGHT * faintness
     # Clusters with a gap between them may be bent, and then a low silhouette says nothing against them.
     blur = np.where(cuts < GAP_WIDTH / 2, blur.clip(max=0), blur)
+    splinters = np.log(scales / np.array([vote.effective_clusters for vote in votes]))
     values = (
         AGREEMENT_WEIGHT * np.array([vote.agreement for vote in votes])
         + CUT_WEIGHT * change(np.log(cuts + LEAST_CUT))
         - blur
-        - SPLINTER_WEIGHT * np.log(scales / np.array([vote.effective_clusters for vote in votes]))
+        - ensemble.priors.evenness * SPLINTER_WEIGHT * splinters
+        + ensemble.priors.fineness * np.log(scales)
         - CROWDING_WEIGHT * scales / len(ensemble.sizes)
     )
     return dict(zip(scales.tolist(), values.tolist(), strict=True))

@@ -12,6 +12,7 @@ from torch import Tensor
 from dcss.partition import measures, scales, tree
 from dcss.partition.ensemble import Ensemble, Vote
 from dcss.partition.evidence import Evidence
+from dcss.partition.judge import Priors
 from dcss.partition.microclusters import summarise
 from dcss.partition.neighbours import NeighbourGraph
 
@@ -97,12 +98,12 @@ def possible_span(low: int, high: int, items: int, distinct: int) -> tuple[int, 
     return (distinct, distinct) if distinct <= min(high, HANDFUL) else (low, min(high, distinct))
 
 
-def survey(views: Sequence[Tensor], graph: NeighbourGraph, low: int, high: int) -> Survey:
+def survey(views: Sequence[Tensor], graph: NeighbourGraph, low: int, high: int, priors: Priors) -> Survey:
     """K is from `low` to `high`. It looks again with more micro-clusters if K may be too many for them."""
     count = min(max(MICRO_CLUSTERS, PER_CLUSTER * low), MOST_MICRO_CLUSTERS)
     with _one_thread():
         while True:
-            ensemble = Ensemble(summarise(views, graph, count), thorough=low < high)
+            ensemble = Ensemble(summarise(views, graph, count), low < high, priors)
             top = max(low, len(ensemble.sizes) // PER_CLUSTER)
             for scale in [*scales.ladder(2, top), low]:
                 ensemble.vote(scale)

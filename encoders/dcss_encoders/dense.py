@@ -70,7 +70,10 @@ class DensePair(EncoderPair):
     def encode(self, batch: Tensor) -> Tensor:
         return self._encode_scaled(self._scaled(batch))
 
+    def decode(self, u: Tensor) -> Tensor:
+        return self.decoder(u)
+
     def forward(self, batch: Tensor) -> tuple[Tensor, Tensor]:
         values = self._scaled(batch)
         u = self._encode_scaled(values)
-        return u, ERROR_SCALE * (self.decoder(u) - values).square().mean(1)
+        return u, ERROR_SCALE * (self.decode(u) - values).square().mean(1)

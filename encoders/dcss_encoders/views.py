@@ -14,7 +14,6 @@ LOCAL_WIDTH, LOCAL_KEPT = 128, 96  # components before and after local whitening
 LOCAL_ITEMS, LOCAL_NEIGHBOURS = 4000, 10  # from which the differences between neighbours are taken
 LOCAL_RIDGE = 0.05  # of their mean variance
 TOPIC_WIDTHS = (4, 8, 20)  # components of word counts
-FEW_VALUES = 10  # up to which a column is a code or a rating, and not a measurement
 
 
 def half_whitened(vectors: Tensor, components: int = LEADING) -> Tensor:
@@ -36,22 +35,6 @@ def locally_whitened(vectors: Tensor) -> Tensor:
     return normalize(whitened @ principal_axes(whitened)[:, :LOCAL_KEPT])
 
 
-def dithered(columns: Tensor) -> Tensor:
-    """Each few-valued column spread over its steps, whose gaps would pass for those between clusters."""
-    steps = columns.sort(0).values.diff(dim=0)
-    smallest = torch.where(steps > 0, steps, torch.inf).amin(0)
-    rises = (steps > 0).sum(0)
-    # In a small table even a measurement has few values.
-    is_coded = (rises > 0) & (rises < min(FEW_VALUES, len(columns) // FEW_VALUES))
-    return columns + torch.where(is_coded, smallest, 0) * (torch.rand_like(columns) - 0.5)
-
-
-def unit_range(columns: Tensor) -> Tensor:
-    """Columns with long tails count for less than when standardised, and those with two modes for more."""
-    low, high = columns.aminmax(dim=0)
-    return (columns - low) / (high - low).clamp_min(1e-30)
-
-
 def of_embeddings(vectors: Tensor) -> list[Tensor]:
     return [locally_whitened(vectors), half_whitened(vectors)]
 
@@ -62,5 +45,9 @@ def of_words(components: Tensor) -> list[Tensor]:
     return [components, *(normalize(scores[:, :width]) for width in TOPIC_WIDTHS)]
 
 
-def of_table(columns: Tensor) -> list[Tensor]:
-    return [dithered(columns), dithered(unit_range(columns))]
+def of_counts(components: Tensor) -> list[Tensor]:
+    """The last component shows how much of each is noise. Rare types stand out by their length alone."""
+    scores = principal_scores(components, components.shape[1])
+    variances = scores.var(0) + 1e-20
+    signal = scores * (1 - variances[-1] / variances).clamp_min(1e-3).sqrt()
+    return [normalize(signal), locally_whitened(normalize(signal)), signal]

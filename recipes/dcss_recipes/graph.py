@@ -11,8 +11,9 @@ import numpy as np
 from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
 from dcss.errors import unknown_name
 from dcss.io.files import Content, csv_bytes
-from dcss_datasets import arrays
-from dcss_datasets.graphs import Attributes, Graph, GraphOptions, cluster_volumes
+from dcss_datasets.files import arrays
+from dcss_datasets.graphs.items import Attributes, Graph, GraphOptions, cluster_volumes
+from dcss_datasets.tables.table import Table, is_pair, open_tables
 from dcss_encoders.graphs.known import KnownNodes
 from dcss_encoders.graphs.scaling import NodeScale
 from dcss_encoders.graphs.smoothing import Smoothing
@@ -39,25 +40,25 @@ class GraphRecipe(GraphOptions, Recipe):
 
     exports = ("graphml", "xlsx")
     takes_side_table = True
+    opener = "tables"
 
     @staticmethod
     def recognises(data: Any) -> bool:
-        if isinstance(data, tuple) and len(data) == 2:
-            return hasattr(data, "nodes") or GraphRecipe.recognises(data[0])
+        data = open_tables(data, {})
+        if is_pair(data):
+            from dcss_datasets.graphs.reader import may_be_edges
+
+            return may_be_edges(data[0])
         if hasattr(data, "tocsr"):
             return data.shape[0] == data.shape[1] and not (data != data.T).nnz
-        if hasattr(data, "columns") or (
-            isinstance(data, Path) and data.is_file() and data.suffix.lower() not in arrays.SUFFIXES
-        ):
-            from dcss_datasets import graph_inputs
+        if isinstance(data, Table) or (isinstance(data, Path) and data.suffix.lower() not in arrays.SUFFIXES):
+            from dcss_datasets.graphs.reader import names_a_graph
 
-            return (
-                graph_inputs.names_a_graph(data) if isinstance(data, Path) else graph_inputs.holds_edges(data)
-            )
+            return names_a_graph(data)
         return hasattr(data, "edge_index") or hasattr(data, "is_multigraph")
 
     def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
-        from dcss_datasets.graph_inputs import read_graph
+        from dcss_datasets.graphs.reader import read_graph
 
         dataset = read_graph(
             data, self, next((step for step in fitted if isinstance(step, Attributes)), None)
@@ -121,7 +122,7 @@ class GraphRecipe(GraphOptions, Recipe):
     def export(
         self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]
     ) -> Mapping[str, Content]:
-        from dcss_datasets.graph_inputs import graphml
+        from dcss_datasets.graphs.reader import graphml
 
         if kind == "xlsx":
             return super().export(kind, dataset, assignments, cards)

@@ -9,10 +9,10 @@ from dcss import registry
 from dcss.contracts import Assignments, Card, Dataset, Features, Plan, Preview, Recipe, Request
 from dcss.errors import InputError
 from dcss.io.files import Content
-from dcss_datasets import arrays
-from dcss_datasets.folders import entries_of, is_hidden
-from dcss_datasets.images import Images, Levels, read_images
-from dcss_datasets.pictures import SUFFIXES
+from dcss_datasets.files import arrays
+from dcss_datasets.files.folders import entries_of, is_hidden
+from dcss_datasets.images.pictures import SUFFIXES
+from dcss_datasets.images.reader import Images, Levels, read_images
 from dcss_encoders import views
 from dcss_encoders.pca import Pca
 from dcss_encoders.vision.checkpoints import Checkpoint

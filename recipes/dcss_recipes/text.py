@@ -17,18 +17,19 @@ from dcss.contracts import (
     Preview,
     Recipe,
     Request,
-    Tags,
 )
 from dcss.errors import unknown_name
 from dcss.io.files import Content
-from dcss.io.spreadsheet import xlsx_bytes
-from dcss_datasets import arrays
-from dcss_datasets.text_options import TextOptions
+from dcss_datasets.files import arrays
+from dcss_datasets.tables.options import TableOptions
+from dcss_datasets.tables.table import Table, open_tables
 from dcss_encoders import views
 from dcss_encoders.pca import Pca
 from dcss_encoders.text.sentences import Sentences
 from dcss_encoders.text.source import Tokens, Words
 from dcss_encoders.text.tfidf import Tfidf, WithWords
+from dcss_recipes.exports import with_results
+from dcss_recipes.topics import shortened, topics
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -37,44 +38,12 @@ WORD_WEIGHT = 0.5  # of the TF-IDF components, against the sentence vector
 DENSE_EPOCHS = {"phase1_epochs": 10, "phase2_epochs": 16}
 
 
-@dataclass
-class Topic(Card):
-    keywords: Sequence[str] = ()
-
-    def facts(self) -> dict[str, Any]:
-        return super().facts() | {"keywords": self.keywords}
-
-
-def shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[:length]}…"
-
-
-def keywords(words: list[str], counts: Any, labels: np.ndarray, n_clusters: int) -> list[list[str]]:
-    """For each cluster, the words that many of its documents have and few of the others."""
-    from scipy import sparse
-
-    members = sparse.csr_array(
-        (np.ones(len(labels)), (labels, np.arange(len(labels)))), (n_clusters, len(labels))
-    )
-    holders, sizes = sparse.csr_array(members @ (counts > 0)), members.sum(1)
-    overall, found = holders.sum(0), []
-    for cluster, size in enumerate(sizes):
-        row = holders[[cluster]]
-        inside, outside = row.data / size, (overall[row.indices] - row.data + 1) / (len(labels) - size + 1)
-        scores = inside * np.log(inside / outside)
-        by_stem: dict[str, str] = {}
-        for place in np.lexsort((row.indices, -scores))[:20]:
-            if scores[place] > 0 or not by_stem:
-                by_stem.setdefault(words[row.indices[place]].removesuffix("s"), words[row.indices[place]])
-        found.append(list(by_stem.values())[:10])
-    return found
-
-
 @dataclass(frozen=True)
-class Text(TextOptions, Recipe):
+class Text(TableOptions, Recipe):
     """Documents: a column of a table, the lines of a file, a folder of text files, lists and Series."""
 
     exports = ("xlsx", "parquet")
+    opener = "tables"
 
     prefix: str | None = None
     word_weight: float | None = None
@@ -82,29 +51,26 @@ class Text(TextOptions, Recipe):
 
     @staticmethod
     def recognises(data: Any) -> bool:
-        if hasattr(data, "columns"):
-            from dcss_datasets.text_tables import holds_text
-
-            return holds_text(data)
-        if not isinstance(data, Path):
+        data = open_tables(data, {})
+        if not isinstance(data, Path | Table):
             items = data[:100] if isinstance(data, list | tuple) or getattr(data, "ndim", 0) == 1 else []
             return any(isinstance(item, str) for item in items) and not arrays.holds_pictures(data)
-        if data.suffix.lower() in arrays.SUFFIXES:
+        if isinstance(data, Path) and data.suffix.lower() in arrays.SUFFIXES:
             return False
-        from dcss_datasets.documents import names_documents
+        from dcss_datasets.text.documents import names_documents
 
         return names_documents(data)
 
     def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
-        from dcss_datasets.documents import TextColumns, read_documents
+        from dcss_datasets.text.documents import TextColumns, read_documents
 
         return read_documents(
             data, self, next((step for step in fitted if isinstance(step, TextColumns)), None)
         )
 
     def plan(self, dataset: Dataset, request: Request) -> Plan:
-        from dcss_datasets.documents import TextColumns
-        from dcss_datasets.words import foreign_share
+        from dcss_datasets.text.documents import TextColumns
+        from dcss_datasets.text.words import foreign_share
 
         name = (request.features or "").removeprefix("hf:")
         name = name or (MULTILINGUAL if foreign_share(dataset.items.texts) > 0.03 else ENGLISH)
@@ -133,14 +99,7 @@ class Text(TextOptions, Recipe):
         return Plan([columns, Words()], request.encoder, {}, settings | longer, vectors, ways)
 
     def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
-        cards, (vocabulary, counts) = list[Card](), dataset.items.word_counts
-        for words, rows in zip(keywords(vocabulary, counts, labels, len(typical)), typical, strict=True):
-            example = dataset.items.texts[rows[0]] if rows else ""
-            name = " ".join(words[:3]) or "(no keywords)"
-            cards.append(
-                Topic(f'{name}: "{shortened(example, 60)}"', rows, name, [Tags(words)], keywords=words)
-            )
-        return Description(cards)
+        return Description(topics(dataset.items, labels, typical))
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
         texts = (dataset.items.texts[row] for row in rows)
@@ -155,12 +114,4 @@ class Text(TextOptions, Recipe):
         own = dataset.items.table
         if own is None or dataset.items.columns is None:
             own = pd.DataFrame({"id": dataset.ids, "text": dataset.items.texts})
-        table = own.rename(columns=str)
-        for name, values in assignments.columns(cards).items():
-            while name in table:
-                name = f"dcss_{name}"
-            table[name] = values
-        if kind == "xlsx":
-            return {"clustered.xlsx": xlsx_bytes({name: table[name].tolist() for name in table})}
-        mixed = [name for name in table if "mixed" in pd.api.types.infer_dtype(table[name])]
-        return {"clustered.parquet": table.astype(dict.fromkeys(mixed, "str")).to_parquet()}
+        return with_results(kind, "clustered", own, assignments.columns(cards))

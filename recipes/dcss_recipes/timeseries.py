@@ -10,8 +10,10 @@ import numpy as np
 from dcss.contracts import Card, Dataset, Description, Features, Plan, Preview, Recipe, Request, Ribbon
 from dcss.errors import unknown_name
 from dcss.io.files import csv_bytes
-from dcss_datasets import arrays
-from dcss_datasets.series import Channels, Series, SeriesOptions, read_series
+from dcss_datasets.files import arrays
+from dcss_datasets.series.items import Channels, Series, SeriesOptions
+from dcss_datasets.series.reader import read_series
+from dcss_datasets.tables.table import Table, is_pair, open_tables
 from dcss_encoders import views
 from dcss_encoders.pca import Pca
 from dcss_encoders.series.components import PatternComponents
@@ -67,19 +69,20 @@ def profiles(series: Series, cards: list[Profile]) -> bytes:
 class TimeSeries(SeriesOptions, Recipe):
     """Time series: wide and long tables, a folder of files, UCR .tsv, .ts, arrays and lists of arrays."""
 
+    opener = "tables"
+
     compare: Literal["level", "shape"] = "level"
 
     @staticmethod
     def recognises(data: Any) -> bool:
-        if hasattr(data, "columns"):
-            from dcss_datasets.series_tables import holds_series
+        data = open_tables(data, {})
+        if isinstance(data, Table) or (isinstance(data, Path) and data.suffix.lower() not in arrays.SUFFIXES):
+            from dcss_datasets.series.files import names_series
 
-            return holds_series(data)
-        if not isinstance(data, Path) or data.suffix.lower() in arrays.SUFFIXES:
-            return arrays.is_ragged(data) or (arrays.axes_of(data) == 3 and not arrays.holds_bytes(data))
-        from dcss_datasets.series_files import names_series
-
-        return names_series(data)
+            return names_series(data)
+        if is_pair(data):
+            return False
+        return arrays.is_ragged(data) or (arrays.axes_of(data) == 3 and not arrays.holds_bytes(data))
 
     def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
         return read_series(data, self, next((step for step in fitted if isinstance(step, Channels)), None))

@@ -1,21 +1,38 @@
-"""Embeddings and numeric tables."""
+"""Tables, embeddings and counts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from dcss.contracts import Bars, Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
+from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
 from dcss.errors import unknown_name
-from dcss_datasets import arrays
-from dcss_datasets.vectors import Columns, Matrix, VectorOptions, read_vectors
+from dcss.io.files import Content
+from dcss.partition.judge import Priors
+from dcss_datasets.files import arrays, formats
+from dcss_datasets.tables import annotated
+from dcss_datasets.tables.matrix import Columns, Matrix
+from dcss_datasets.tables.options import VectorOptions
+from dcss_datasets.tables.schema import BY_THE_USER, NUMERIC
+from dcss_datasets.tables.table import Table, is_pair, open_tables
+from dcss_datasets.tables.vectors import read_vectors
 from dcss_encoders import views
 from dcss_encoders.identity import Unchanged
 from dcss_encoders.matrices import is_sparse, sample_rows
 from dcss_encoders.pca import Pca
 from dcss_encoders.scaling import WIDE, Scale
+from dcss_encoders.tables.counts import LogCounts
+from dcss_encoders.tables.mixed import Mixed
+from dcss_recipes.exports import with_results
+from dcss_recipes.markers import describe_counts
+from dcss_recipes.rows import describe_rows, preview_rows
+
+COUNT_COMPONENTS = 40
+CELL_TYPES = Priors(fineness=2)  # the field asks for types, and not for the two or three lineages above them
+KINDS = {"ordered": "answer", "date": "date", "category": "category"}
+MOST_EXPORTED = 1000  # clustered columns, beyond which an export has only the others
 
 
 def is_embedding(values: Any) -> bool:
@@ -24,16 +41,20 @@ def is_embedding(values: Any) -> bool:
         return False
     if is_sparse(values):
         return True
-    rows = np.nan_to_num(sample_rows(values, 2000).astype(np.float64))
+    rows = sample_rows(values, 2000).astype(np.float64)
+    rows = np.nan_to_num(rows[~np.isnan(rows).all(1)])
     lengths, distances = np.linalg.norm(rows, axis=1), np.linalg.norm(rows - rows.mean(0), axis=1)
     return bool(lengths.std() < 0.1 * lengths.mean() and distances.std() < 0.15 * distances.mean())
 
 
 @dataclass(frozen=True)
 class Vectors(VectorOptions, Recipe):
-    """Embeddings and numeric tables: .npy, .npz, CSV, Excel, Parquet, DataFrames, sparse matrices."""
+    """Tables, embeddings and counts: CSV, Excel, Parquet, data frames, .npy, .npz, .mtx, .h5ad."""
 
     is_fallback = True
+    takes_side_table = True
+    opener = "tables"
+    exports = ("xlsx", "parquet")
 
     scale: Literal["auto", "standard", "keep"] = "auto"
     metric: Literal["auto", "euclidean", "cosine"] = "auto"
@@ -45,11 +66,12 @@ class Vectors(VectorOptions, Recipe):
 
     @staticmethod
     def recognises(data: Any) -> bool:
+        data = open_tables(data, {})
+        if is_pair(data) or isinstance(data, Table) or annotated.is_annotated(data):
+            return True
         if not isinstance(data, Path) or data.suffix.lower() in arrays.SUFFIXES:
             return arrays.axes_of(data) <= 2
-        from dcss_datasets import tables
-
-        return tables.suffix_of(data) in tables.SUFFIXES
+        return formats.format_of(data) is not None  # so that it is refused by name
 
     def read(self, data: Any, fitted: Sequence[Features] = ()) -> Dataset:
         return read_vectors(data, self, next((step for step in fitted if isinstance(step, Columns)), None))
@@ -57,34 +79,54 @@ class Vectors(VectorOptions, Recipe):
     def plan(self, dataset: Dataset, request: Request) -> Plan:
         if request.features not in (None, "pca"):
             raise unknown_name("features for vectors:", request.features, ["pca"])
-        cosine = is_embedding(dataset.items.values) if self.metric == "auto" else self.metric == "cosine"
-        features = [Columns(), Scale(self.scale), Pca(self.components, unit_length=cosine)]
-        width = dataset.items.values.shape[1]
-        ways = views.of_embeddings if cosine or width > self.components else views.of_table
+        matrix: Matrix = dataset.items
+        numbers = sum(column.role in NUMERIC for column in matrix.spread_columns())
+        plan = self._plan_of(matrix, numbers)
         if request.encoder == "identity":
-            return Plan([Columns(), Unchanged()], "identity", {}, {"latent_dim": width}, features, ways)
-        return Plan(features, "dense", views=ways)
+            steps = [Columns(numbers_only=True), Unchanged()]
+            return Plan(steps, "identity", {}, {"latent_dim": numbers}, plan.features, plan.views)
+        return plan
+
+    def _plan_of(self, matrix: Matrix, numbers: int) -> Plan:
+        if matrix.are_counts:
+            steps = [Columns(), LogCounts(), Pca(min(self.components, COUNT_COMPONENTS))]
+            return Plan(steps, "dense", views=views.of_counts, priors=lambda: CELL_TYPES)
+        columns = matrix.spread_columns()
+        cosine = is_embedding(matrix.values) if self.metric == "auto" else self.metric == "cosine"
+        is_weighed = any(column.remark == BY_THE_USER for column in columns)
+        if numbers == len(columns) and not is_weighed and (cosine or numbers > self.components):
+            steps = [Columns(), Scale(self.scale), Pca(self.components, unit_length=cosine)]
+            return Plan(steps, "dense", views=views.of_embeddings)
+        kinds = [KINDS.get(column.role, "number") for column in columns]
+        stated = [column.weight if column.remark == BY_THE_USER else None for column in columns]
+        mixed = Mixed(matrix.column_names(), kinds, stated, self.scale)
+        encoder = "tabular" if "category" in kinds else "dense"
+        return Plan([Columns(), mixed], encoder, views=mixed.views, keeps_copies=True, priors=mixed.priors)
 
     def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
-        """The named columns in which each cluster departs most from the whole."""
         matrix: Matrix = dataset.items
-        if matrix.names != matrix.column_names():
-            return super().describe(dataset, labels, typical)
-        values = np.ma.masked_invalid(matrix.values)
-        overall, spread = values.mean(0), values.std(0)
-        cards = []
-        for cluster, rows in enumerate(typical):
-            means = values[labels == cluster].mean(0)
-            sigmas = ((means - overall) / spread).filled(0)
-            top = [column for column in np.argsort(-abs(sigmas))[:6] if abs(sigmas[column]) > 0.3]
-            shifts = [(matrix.names[column], float(means[column]), float(sigmas[column])) for column in top]
-            words = (f"{'high' if by > 0 else 'low'} {name} ({mean:.4g})" for name, mean, by in shifts[:3])
-            cards.append(Card(", ".join(words), rows, details=[Bars(shifts)]))
-        return Description(cards)
+        if matrix.are_counts:
+            return describe_counts(matrix.values, matrix.column_names(), labels, typical)
+        cards = describe_rows(matrix, labels, typical, self)
+        return Description(cards) if cards else super().describe(dataset, labels, typical)
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
+        return preview_rows(dataset.items, rows, self)
+
+    def export(
+        self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]
+    ) -> Mapping[str, Content]:
+        """The results, and then the user's own columns."""
+        import pandas as pd
+
         matrix: Matrix = dataset.items
-        if matrix.names != matrix.column_names():
-            return super().previews(dataset, rows)
-        named = (zip(matrix.names, values, strict=False) for values in matrix.values[rows, :8])
-        return [Preview(", ".join(f"{name} {value:.4g}" for name, value in row)) for row in named]
+        own = pd.DataFrame(index=range(len(dataset.ids))) if matrix.table is None else matrix.table
+        is_wide = own.shape[1] > MOST_EXPORTED
+        left = [
+            name
+            for name, column in matrix.schema.items()
+            if column.role == "vector" or (is_wide and column.weight)
+        ]
+        own = own.drop(columns=left, errors="ignore")
+        results = {"id": list(dataset.ids), **assignments.columns(cards)}
+        return with_results(kind, "assignments", own, results, results_first=True)

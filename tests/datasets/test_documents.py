@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from dcss import InputError
-from dcss.choices import recipe_class
-from dcss_datasets import documents, words
+from dcss_datasets.text import documents, words
 from dcss_recipes.text import Text
+from helpers import recipe_of
 
 TEXTS = ["My card was charged twice, why?", 'The "app" will not open; help', "Where is my new card now"]
 TABLE = pd.DataFrame({"ticket_id": ["007", "NA", "1e5"], "team": "cards", "body": TEXTS, "stars": [1, 2, 3]})
@@ -34,7 +34,7 @@ def test_the_column_and_the_ids_are_inferred(tmp_path, name, write):
     write(tmp_path / name)
     dataset = read(tmp_path / name)
     assert (dataset.items.texts, dataset.ids) == (TEXTS, ["007", "NA", "1e5"])
-    assert recipe_class(None, tmp_path / name) is Text
+    assert recipe_of(tmp_path / name) is Text
 
 
 def test_named_columns_are_joined():
@@ -67,7 +67,7 @@ def test_a_folder(tmp_path):
     (tmp_path / ".DS_Store").write_bytes(b"\xff")
     dataset = read(tmp_path)
     assert (dataset.items.texts, dataset.ids) == (TEXTS, ["a.txt", "b.MD", "old/c.txt"])
-    assert dataset.skipped == [".DS_Store (hidden)"] and recipe_class(None, tmp_path) is Text
+    assert dataset.skipped == [".DS_Store (hidden)"] and recipe_of(tmp_path) is Text
 
 
 def test_a_series_keeps_its_index_and_short_documents_are_flagged():

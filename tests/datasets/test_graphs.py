@@ -6,8 +6,8 @@ import torch
 from scipy import sparse
 
 import dcss
-from dcss.choices import recipe_class
 from dcss_recipes.graph import GraphRecipe
+from helpers import recipe_of
 
 TRIANGLE = {("ann", "bob"): 1, ("bob", "cy"): 1, ("ann", "cy"): 1, ("cy", "dee"): 1}
 
@@ -67,7 +67,7 @@ def test_repeated_weights_add_up_and_the_stronger_direction_counts(read):
     ("text", "cause"),
     [
         ("a,b,1\nb,c,-2\n", "from 'b' to 'c' has the weight -2"),
-        ("cat,dog\nann,bob\nbob,cy\n", "could be a header or an edge"),
+        ("cat,dog\nann,bob\nbob,cy\n", "could be a header or a row of data"),
         ("source,target\na,a\n", "no edge"),
         ("1\n2\n3\n", "two columns"),
     ],
@@ -105,7 +105,7 @@ def test_markup_files(tmp_path, kind):
     nx.set_node_attributes(graph, dict(zip(graph, [1.5, 2.5, 3.5, 9.5], strict=True)), "mass")
     path = tmp_path / f"net.{kind}"
     getattr(nx, f"write_{kind}")(graph, path)
-    dataset = recipe_class(None, path)().read(path)
+    dataset = recipe_of(path)().read(path)
     assert edges(dataset) == dict.fromkeys(TRIANGLE, 2)
     assert dataset.items.numbers[:, 0].tolist() == [1.5, 2.5, 3.5, 9.5]
 
@@ -117,6 +117,6 @@ def test_python_objects_give_the_same_graph():
     matrix = sparse.csr_array(nx.to_scipy_sparse_array(nx.Graph(pairs)))
     data = Data(torch.eye(4), torch.tensor(pairs).T, y=torch.arange(4))
     for graph in (nx.Graph(pairs), matrix, data, pd.DataFrame(pairs, columns=["source", "target"])):
-        assert recipe_class(None, graph) is GraphRecipe
+        assert recipe_of(graph) is GraphRecipe
         assert edges(GraphRecipe().read(graph)) == {(str(a), str(b)): 1 for a, b in pairs}
     np.testing.assert_array_equal(GraphRecipe().read(data).items.numbers, np.eye(4))

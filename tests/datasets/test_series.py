@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from dcss import InputError
-from dcss.choices import recipe_class
-from dcss_datasets.series import Channels, SeriesOptions, read_series
+from dcss_datasets.series.items import Channels, SeriesOptions
+from dcss_datasets.series.reader import read_series
 from dcss_recipes.timeseries import TimeSeries
+from helpers import recipe_of
 
 A, B = [[1.5, 10], [2.5, 20], [4.5, 30], [3.5, 45]], [[7.5, 1], [5.5, 3], [6.5, 2]]
 DAYS = pd.date_range("2024-01-11", periods=4)
@@ -124,7 +125,7 @@ def test_a_folder_with_a_file_each(read, tmp_path):
         order = ["when", "flow", "heat"] if name == "007" else ["heat", "when", "flow"]
         rows[order].to_csv(tmp_path / "meters" / f"{name}.csv", index=False)
     assert read(tmp_path / "meters") == {"007.csv": A, "NA.csv": B}
-    assert recipe_class(None, tmp_path / "meters").__name__ == "TimeSeries"
+    assert recipe_of(tmp_path / "meters").__name__ == "TimeSeries"
 
 
 def test_axes(read):
@@ -173,7 +174,7 @@ def test_the_cause_is_named(read, text, message):
 )
 def test_the_recipe_is_inferred(tmp_path, text, recipe):
     (tmp_path / "table.csv").write_text(text)
-    assert recipe_class(None, tmp_path / "table.csv").__name__ == recipe
+    assert recipe_of(tmp_path / "table.csv").__name__ == recipe
 
 
 def test_facts_after_the_steps_of_a_wide_table_are_left_out():

@@ -8,7 +8,8 @@ import pytest
 from scipy import sparse
 
 from dcss import InputError
-from dcss_datasets.vectors import VectorOptions, read_vectors
+from dcss_datasets.tables.options import VectorOptions
+from dcss_datasets.tables.vectors import read_vectors
 
 CLEAN = "id,width,mass\n007,1.5,1200.25\nNA,-2.25,3\n1e5,0.5,\n"
 VALUES = [[1.5, 1200.25], [-2.25, 3], [0.5, np.nan]]
@@ -80,14 +81,15 @@ def test_tables_without_names(read, text):
     assert (dataset.ids, dataset.items.values.tolist()) == (["0", "1"], [[1.5, 2], [3, 4]])
 
 
-def test_only_measurements_are_used(read):
+def test_ids_codes_and_labels_are_not_used(read):
     rows = [
         f"{n + 100},{n % 3},0{n}15,2024-01-{n + 10},202401{n + 10},a b,{n % 2},{n * n},yes" for n in range(12)
     ]
     dataset = read("\n".join(["row,storeID,postal,seen,day,remark,label,sales,open", *rows]))
-    assert dataset.items.names == ["sales"]
+    assert dataset.items.names == ["seen", "day", "sales"]
+    assert dataset.items.values[1].tolist() == [pd.Timestamp("2024-01-11").timestamp()] * 2 + [1]
     assert dataset.ids[:2] == ["100", "101"]
-    assert "Left out, as ids or codes: storeID, postal." in dataset.notes
+    assert ("unused", "storeID, postal", "ids or codes") in dataset.schema_in_short()
     assert read(CLEAN, columns=["MASS"]).items.names == ["mass"]
 
 
@@ -96,13 +98,13 @@ def test_only_measurements_are_used(read):
     [
         ("", "is empty"),
         ("a,b\n", "is empty"),
-        ("a,b\nx,y\nz,w\n", "no numeric column"),
-        ("a,b\n1,2\n3,4O\n5,6\n", "Column 'b', row 2: '4o' is not a number"),
+        ("a,b\nx,y\nz,w\n", "no column to cluster"),
+        ("a,b\n1,2\n3,4O\n5,6\n", "Column 'b', row 2: '4O' is not a number"),
         ("a;b\n1,234;2\n3,456;4\n", "'1,234' could have a decimal comma or a thousands separator"),
         ("a,b\n1,2\n3,4,5\n6,7\n8,9\n", "row 2 has more cells"),
         ("a,a\n1,2\n", "'a' more than once"),
         ("a,b\n1,2\n3,inf\n", "column 'b' is infinite"),
-        ("a,é\n1,2\n".encode("cp1252"), "line 1 is not utf-8 text.*encoding=cp1252"),
+        ("a,é\n1,2\n".encode("cp1252"), "line 1 is not utf-8.*encoding=cp1252"),
     ],
 )
 def test_the_cause_is_named(read, text, message):

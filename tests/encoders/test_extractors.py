@@ -17,7 +17,7 @@ import dcss
 from dcss import InputError
 from dcss.contracts import Context
 from dcss.features import fit_steps
-from dcss_datasets.images import read_images
+from dcss_datasets.images.reader import read_images
 from dcss_encoders import hub
 from dcss_encoders.vision.extractors import HuggingFace
 from dcss_recipes.images import extractor

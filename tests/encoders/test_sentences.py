@@ -13,7 +13,7 @@ from sentence_transformers.sentence_transformer import modules
 
 from dcss import InputError
 from dcss.contracts import Context
-from dcss_datasets.documents import Documents
+from dcss_datasets.text.documents import Documents
 from dcss_encoders import hub
 from dcss_encoders.text.pieces import split_evenly
 from dcss_encoders.text.sentences import Sentences

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from dcss.partition.judge import Priors
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.partition.survey import survey
 from dcss.partition.tree import consensus
@@ -15,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("seeded")
 def evidence_of(views, count):
     views = [torch.tensor(view).float() for view in views]
     graph = NeighbourGraph.of(views[0], 15)
-    return survey(views, graph, count, count).evidence(graph)
+    return survey(views, graph, count, count, Priors()).evidence(graph)
 
 
 def test_the_vote_is_sure_within_clusters_and_across_a_gap(rng):

@@ -12,7 +12,7 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 from dcss import DCSS, InputError
-from dcss_datasets.images import read_images
+from dcss_datasets.images.reader import read_images
 from helpers import QUICK, QUICK_FLAGS, accuracy, drawn_shapes, read_assignments
 
 GREY, TRUTH = drawn_shapes(30)

@@ -10,7 +10,8 @@ from scipy import sparse
 import dcss
 from dcss.contracts import Request
 from dcss_encoders.text.sentences import load_transformer
-from dcss_recipes.text import ENGLISH, MULTILINGUAL, Text, keywords
+from dcss_recipes.text import ENGLISH, MULTILINGUAL, Text
+from dcss_recipes.topics import keywords
 from helpers import QUICK, QUICK_FLAGS, TOPICS, accuracy, read_assignments, tickets
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 
+from dcss.choices import choose_recipe
 from dcss.scoring import scores
 
 QUICK = {"pretrain_epochs": 6, "phase1_epochs": 4, "phase2_epochs": 3, "t2": 1, "encoder.width": 64}
@@ -20,6 +21,28 @@ def families():
     rng, truth = np.random.default_rng(0), np.arange(720) % 12
     centres = 9 * np.eye(12) + 15 * np.kron(np.eye(3), np.ones((4, 4)))
     return centres[truth] + rng.normal(0, 0.7, (720, 12)), truth
+
+
+def customers(count=150):
+    """Three segments that differ in a number, a skewed amount, a category and an ordered answer."""
+    rng, truth = np.random.default_rng(0), np.arange(count) % 3
+    table = pd.DataFrame(
+        {
+            "age": (np.array([24, 42, 66])[truth] + rng.normal(0, 3, count)).round(),
+            "spend": (np.array([20, 4000, 300])[truth] * rng.lognormal(0, 0.4, count)).round(2),
+            "plan": np.array(["Free", "Firm", "Family"])[truth],
+            "mood": np.array(["unhappy", "neutral", "very happy"])[truth],
+            "newsletter": rng.choice(["yes", "no"], count),
+        }
+    )
+    return table, truth
+
+
+def gene_counts(count=120, genes=300):
+    """Counts of three cell types at depths 30 times apart. Type n has more of genes 20n to 20n+19."""
+    rng, truth = np.random.default_rng(0), np.arange(count) % 3
+    rates = rng.lognormal(-0.5, 1, genes) * np.where(np.arange(genes) // 20 == truth[:, None], 8, 1)
+    return rng.poisson(rates * 30 ** rng.random((count, 1))), truth
 
 
 def drawn_shapes(count=60, side=32, colours=False):
@@ -73,3 +96,7 @@ def tickets(count=60):
     rng, truth = np.random.default_rng(0), np.arange(count) % 3
     drawn = (rng.choice(TOPICS[kind].split(), rng.integers(5, 9), replace=False) for kind in truth)
     return [f"The {' '.join(words)}" for words in drawn], truth
+
+
+def recipe_of(data, **settings):
+    return choose_recipe(None, data, settings)[0]

@@ -1,0 +1,1 @@
+"""Files of any kind: folders, archives, text and arrays."""
