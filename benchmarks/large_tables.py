@@ -3,7 +3,6 @@
 python benchmarks/large_tables.py
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -18,6 +17,12 @@ from dcss.choices import choose_recipe
 from labelled import print_head, print_row
 
 MEGABYTE = 10**6
+# A child's peak starts at its parent's, so the parent must be small.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def write(path: Path, rows: int, columns: int) -> Path:
@@ -29,11 +34,8 @@ def write(path: Path, rows: int, columns: int) -> Path:
 
 def peak_bytes(path: Path) -> int:
     command = [sys.executable, "-m", "dcss", "fit", str(path), "-k", "8", "-o", str(path.with_suffix(""))]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"The fit of {path} failed.")
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    done = subprocess.run([sys.executable, "-c", LAUNCHER, *command], capture_output=True, check=True)
+    return int(done.stdout.split()[-1]) * (1 if sys.platform == "darwin" else 1024)
 
 
 def read(path: Path) -> None:

@@ -75,6 +75,10 @@ class Assignments:
     levels: np.ndarray  # [levels, items]: nested clusters from coarse to fine, with `labels` among them
     flags: Sequence[str] | None = None
 
+    def of_rows(self, rows: slice) -> "Assignments":
+        figures = (self.labels[rows], self.confidence[rows], self.runner_up[rows], self.outlier[rows])
+        return Assignments(self.ids[rows], *figures, self.levels[:, rows], self.flags and self.flags[rows])
+
     def columns(self, cards: Sequence["Card"] = ()) -> dict[str, Sequence[Any]]:
         """All but the ids, as the columns of a table; with the clusters' names if the cards have any."""
         labels = self.labels.tolist()

@@ -80,7 +80,7 @@ def what_was_read(dataset: Dataset) -> str:
 def _levels(result: Fit) -> str:
     lines = []
     for depth, (groups, size) in enumerate(zip(result.levels, result.model.level_sizes, strict=True), 1):
-        names = [group.card.name for group in groups if group.card.name]
+        names = [f"[{group.card.name}]" for group in groups if group.card.name]
         if size == result.model.n_clusters:
             lines.append(f"level{depth}: the {len(groups):,} clusters above")
         else:

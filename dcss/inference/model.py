@@ -85,7 +85,7 @@ class Model:
     ) -> None:
         """Learn from the training items: the votes for each one's cluster, and its cluster at each level."""
         view = self._view(source, u, rows)
-        self.confidence.calibrate(self.network.log_q(u[rows]), view, error[rows], support)
+        self.confidence.calibrate(self.network.log_q_of_many(u[rows]), view, error[rows], support)
         self.level_sizes = (
             [int(level.max()) + 1 for level in levels] if len(levels) > 1 else [self.n_clusters]
         )

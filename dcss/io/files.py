@@ -8,6 +8,7 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,11 @@ PARTIAL = ".dcss-partial-"
 Content = bytes | Callable[[], bytes] | Path  # a Path is the target of a link
 
 
-def csv_bytes(columns: Mapping[str, Iterable[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows([columns, *zip(*columns.values(), strict=True)])
-    return text.getvalue().encode()
+def csv_bytes(columns: Mapping[str, Iterable[Any]], has_header: bool = True) -> bytes:
+    text = io.TextIOWrapper(content := io.BytesIO(), "utf-8", newline="")
+    csv.writer(text).writerows(chain([columns] if has_header else [], zip(*columns.values(), strict=True)))
+    text.flush()
+    return content.getvalue()
 
 
 def json_bytes(document: Mapping[str, Any]) -> bytes:

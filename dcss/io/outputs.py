@@ -17,10 +17,18 @@ from dcss.result import Fit
 
 ASSIGNMENTS, STAGES, RUN, MODEL = "assignments.csv", "stages.csv", "run.json", "model"
 REPORT, CHECKPOINT = "report.html", f"{files.PARTIAL}checkpoint"
+BLOCK = 2**15
 
 
 def assignments_csv(assignments: Assignments) -> bytes:
-    return files.csv_bytes({"id": assignments.ids, **assignments.columns()})
+    """A block of rows at a time, since numbers take several times the memory as Python objects."""
+    blocks = (
+        assignments.of_rows(slice(first, first + BLOCK)) for first in range(0, len(assignments.ids), BLOCK)
+    )
+    return b"".join(
+        files.csv_bytes({"id": block.ids, **block.columns()}, has_header=number == 0)
+        for number, block in enumerate(blocks)
+    )
 
 
 def check_folder(folder: Path, force: bool) -> None:

@@ -30,15 +30,15 @@ def nearest_neighbours(points: Tensor, count: int) -> Tensor:
     lengths = pad(points.square().sum(1), (0, -size % depth), value=torch.inf)
     bins = len(others) // depth
 
-    def search(rows: Tensor) -> Tensor:
+    def search(rows: Tensor) -> list[Tensor]:
         distances = torch.addmm(lengths, points[rows], others.T, alpha=-2)
         distances.scatter_(1, rows[:, None], torch.inf)
         best = distances.view(-1, depth, bins).amin(1).topk(count, largest=False, sorted=False).indices
         places = (best[:, None] + bins * torch.arange(depth, device=rows.device)[:, None]).flatten(1)
-        return places.gather(1, distances.gather(1, places).topk(count, largest=False).indices)
+        return [places.gather(1, distances.gather(1, places).topk(count, largest=False).indices)]
 
     rows = torch.arange(size, device=points.device)
-    return torch.cat(devices.in_chunks(search, rows, max(64, block_size(points) // size), across_cores=True))
+    return devices.in_chunks(search, rows, max(64, block_size(points) // size), across_cores=True)[0]
 
 
 def nearest_centres(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
@@ -49,10 +49,8 @@ def nearest_centres(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
         distances, numbers = torch.addmm(lengths, block, centres.T, alpha=-2).min(1)
         return (distances + torch.linalg.vector_norm(block, dim=1) ** 2).clamp_min(0), numbers
 
-    distances, numbers = zip(
-        *devices.in_chunks(nearest, points, max(64, block_size(points) // len(centres))), strict=True
-    )
-    return torch.cat(distances), torch.cat(numbers)
+    distances, numbers = devices.in_chunks(nearest, points, max(64, block_size(points) // len(centres)))
+    return distances, numbers
 
 
 def cluster_means(points: Tensor, labels: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -70,9 +68,10 @@ def cluster_means(points: Tensor, labels: Tensor, count: int) -> tuple[Tensor, T
 def distinct_rows(points: Tensor) -> Tensor:
     """The number of the first of each set of equal rows, found through a 64-bit hash."""
     factors = torch.from_numpy(np.random.default_rng(0).integers(2**62, size=points.shape[1]) * 2 + 1)
-    blocks = points.split(max(1, block_size(points) // points.shape[1]))
-    factors = factors.to(points.device)
-    hashes = torch.cat([((block + 0.0).view(torch.int32) * factors).sum(1) for block in blocks])
+    factors, size = factors.to(points.device), max(1, block_size(points) // 8 // points.shape[1])
+    (hashes,) = devices.in_chunks(
+        lambda rows: [((rows + 0.0).view(torch.int32) * factors).sum(1)], points, size
+    )
     first = np.unique(hashes.cpu().numpy(), return_index=True)[1]
     return torch.from_numpy(np.sort(first)).to(points.device)
 

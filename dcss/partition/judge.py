@@ -25,6 +25,7 @@ class Priors:
     evenness: float = 1.0  # how much like sizes speak for a partition or a scale
     gaps: float = 1.0  # how much a clean gap does
     fineness: float = 0.0  # added to a scale's score for each e-fold of K
+    ridge: float = 1e-3  # of the mean variance; a direction that varies less than this parts nothing
 
 
 class Appraisal(NamedTuple):
@@ -36,7 +37,7 @@ class Appraisal(NamedTuple):
 def appraise(labels: np.ndarray, micro: MicroClusters, distances: np.ndarray, priors: Priors) -> Appraisal:
     """Every view has a part in it, whichever the member came from."""
     sizes = micro.sizes
-    wilks = np.array([measures.log_wilks(view, sizes, labels) for view in micro.views])
+    wilks = np.array([measures.log_wilks(view, sizes, labels, priors.ridge) for view in micro.views])
     cuts = np.array([measures.relative_cut(view.narrow, sizes, labels) for view in micro.views])
     silhouette = measures.silhouette(distances, sizes, labels)
     unevenness = np.log(np.bincount(labels, sizes)).var()

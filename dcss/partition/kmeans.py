@@ -21,12 +21,13 @@ def spread_out_centres(points: Tensor, n_clusters: int) -> Tensor:
     together, trials = (
         (1, 2 + int(np.log(n_clusters))) if n_clusters <= ONE_AT_A_TIME else (n_clusters // 32, 2)
     )
+    distances = points.new_empty(together * trials, len(points))
     for _ in range(1, n_clusters, together):
         draws = torch.rand(together * trials, device=points.device)
         cumulative = nearest.cumsum(0)
         drawn = torch.searchsorted(cumulative, draws * cumulative[-1]).clamp_max(len(points) - 1)
-        distances = torch.addmm(lengths, points[drawn], points.T, alpha=-2).add_(lengths[drawn, None])
-        distances = distances.clamp_min_(0).clamp_max_(nearest)
+        torch.addmm(lengths, points[drawn], points.T, alpha=-2, out=distances).add_(lengths[drawn, None])
+        distances.clamp_min_(0).clamp_max_(nearest)
         best = distances.sum(1).view(together, trials).argmin(1)
         best += trials * torch.arange(together, device=points.device)
         centres.append(points[drawn[best]])

@@ -8,7 +8,6 @@ from scipy import sparse
 from dcss.partition.centroids import one_hot
 from dcss.partition.microclusters import View, indicator
 
-WILKS_RIDGE = 1e-3  # of the mean variance, so that rounding in a flat direction parts nothing
 DOUBT = 2.0  # ties counted as cut in any case, so that a few stray items are weak evidence of a gap
 
 
@@ -32,12 +31,12 @@ def adjusted_rand(partitions: Sequence[np.ndarray], sizes: np.ndarray) -> np.nda
     return np.divide(shared - chance, room, out=np.ones_like(room), where=room > 0)
 
 
-def log_wilks(view: View, sizes: np.ndarray, labels: np.ndarray) -> float:
+def log_wilks(view: View, sizes: np.ndarray, labels: np.ndarray, ridge: float) -> float:
     """The log of Wilks' lambda per direction: the variance within clusters over the total, where they differ.
 
     No linear change of the columns affects it, and it has no preference for equal sizes.
     """
-    spreads = np.sqrt(view.variances + WILKS_RIDGE * view.variances.mean() + 1e-30)
+    spreads = np.sqrt(view.variances + ridge * view.variances.mean() + 1e-30)
     weights = one_hot(labels, sizes / np.sqrt(np.bincount(labels, sizes) * sizes.sum())[labels])
     between = (weights.T @ view.means[:, : len(spreads)] / spreads).astype(np.float64)
     directions = max(1, min(len(between) - 1, len(spreads)))

@@ -61,22 +61,36 @@ def in_parallel(function: Callable[[Any], Any], batches: Sequence[Any], device: 
 
 
 def in_chunks(
-    function: Callable[[Any], Any], items: Tensor, size: int, across_cores: bool = False
-) -> list[Any]:
-    """The results for chunks of the items. A chunk for which the device lacks memory is halved."""
+    function: Callable[[Tensor], Sequence[Tensor]], items: Tensor, size: int, across_cores: bool = False
+) -> list[Tensor]:
+    """A function's tensors, each with a row per item. A chunk for which the device lacks memory is halved."""
+    # Small results that were kept between large scratch tensors would pin the heap, so they are copied out.
+    outputs: list[Tensor] = []
 
-    def results(chunk: Tensor) -> list[Any]:
+    def fill(rows: range) -> None:
         try:
-            return [function(chunk)]
+            results = function(items[rows.start : rows.stop])
         except torch.OutOfMemoryError:
-            if len(chunk) == 1:
+            if len(rows) == 1:
                 raise
+        else:
+            if not outputs:
+                outputs.extend(part.new_empty(len(items), *part.shape[1:]) for part in results)
+            for output, part in zip(outputs, results, strict=True):
+                output[rows.start : rows.stop] = part
+            return
         # Only here has the error let go of the failed attempt's tensors.
-        return [result for half in chunk.chunk(2) for result in results(half)]
+        fill(rows[: len(rows) // 2])
+        fill(rows[len(rows) // 2 :])
 
-    chunks = items.split(size)
-    found = in_parallel(results, chunks, items.device) if across_cores else map(results, chunks)
-    return [result for part in found for result in part]
+    first, *others = [range(len(items))[start : start + size] for start in range(0, max(1, len(items)), size)]
+    fill(first)
+    if across_cores:
+        in_parallel(fill, others, items.device)
+    else:
+        for rows in others:
+            fill(rows)
+    return outputs
 
 
 @contextmanager

@@ -75,7 +75,7 @@ class Phase2(Phase, stages.Phase2):
     @torch.no_grad()
     def batches(self, epoch: int) -> Sequence[Tensor]:
         if epoch >= self.settings.t2:
-            self.targets.revise(self.network.log_q(self.work.embed()))
+            self.targets.revise(self.network.log_q_of_many(self.work.embed()))
         return super().batches(epoch)
 
     def losses(self, indices: Tensor) -> Steps:

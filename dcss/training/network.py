@@ -18,8 +18,7 @@ def over_items(function: Callable[[Tensor], Sequence[Tensor]], indices: Tensor) 
     """A function's results for all the indices, in batches and with each rank taking its share."""
 
     def in_batches(share: Tensor) -> list[Tensor]:
-        parts = devices.in_chunks(function, share, INFERENCE_BATCH if share.is_cpu else GPU_INFERENCE_BATCH)
-        return [torch.cat(part) for part in zip(*parts, strict=True)]
+        return devices.in_chunks(function, share, INFERENCE_BATCH if share.is_cpu else GPU_INFERENCE_BATCH)
 
     return distributed.sharded(in_batches, indices)
 
@@ -78,8 +77,13 @@ class Network(nn.Module):
         u, error = over_items(lambda part: self.pair(source.take(part)), everything)
         return u, error
 
+    @torch.no_grad()
+    def log_q_of_many(self, u: Tensor) -> Tensor:
+        return devices.in_chunks(lambda block: [self.log_q(block)], u, INFERENCE_BATCH)[0]
+
+    @torch.no_grad()
     def labels(self, u: Tensor) -> Tensor:
-        return torch.cat([q.argmax(1) for q in self.q_blocks(u)])
+        return devices.in_chunks(lambda block: [self.log_q(block).exp().argmax(1)], u, INFERENCE_BATCH)[0]
 
     def q_blocks(self, u: Tensor) -> Iterator[Tensor]:
         """q a block at a time, since N × K may not fit in memory."""

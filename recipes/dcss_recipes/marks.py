@@ -1,6 +1,6 @@
 """What marks a cluster of rows, in words and in the user's units."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from dcss_datasets.tables.schema import Column
 
 NOTABLE = 0.3  # standard deviations between a cluster and all rows
 SHOWN, SUMMED_UP, IN_A_NAME = 6, 3, 2
+MOST_ADDED = 2  # phrases, to tell two names apart
 USUAL = 0.4  # the share of a cluster that a category needs to name it
 
 
@@ -96,19 +97,26 @@ def marks_of(
     for name, column, values in columns:
         judge = _of_levels if column.role in ("category", "yes/no") else _of_amounts
         for marks, mark in zip(found, judge(name, column, values, groups), strict=True):
-            if mark and abs(mark.shift) > NOTABLE:
+            # Columns that say the same thing depart by exactly as much.
+            if mark and abs(mark.shift) > NOTABLE and all(mark.shift != other.shift for other in marks):
                 marks.append(mark)
     return [sorted(marks, key=lambda mark: -abs(mark.shift)) for marks in found]
 
 
 def distinct_names(phrases: list[list[str]], least: int, fallback: str) -> list[str]:
     """Each from its first few phrases, and from more where two would be alike."""
-    lengths = [least] * len(phrases)
-    for _ in range(SHOWN):
-        keys = [frozenset(own[:length]) for own, length in zip(phrases, lengths, strict=True)]
-        uses = Counter(keys)
-        lengths = [length + (uses[key] > 1) for length, key in zip(lengths, keys, strict=True)]
-    names = [", ".join(own[:length]) or fallback for own, length in zip(phrases, lengths, strict=True)]
+    chosen = [own[:least] for own in phrases]
+    for _ in range(MOST_ADDED):
+        alike = defaultdict(list)
+        for number, own in enumerate(chosen):
+            alike[frozenset(own)].append(number)
+        for numbers in alike.values():
+            shared = set.intersection(*(set(phrases[number]) for number in numbers))
+            for number in numbers:
+                chosen[number] += [
+                    word for word in phrases[number] if word not in {*shared, *chosen[number]}
+                ][:1]
+    names = [", ".join(own) or fallback for own in chosen]
     uses_of = Counter(names)
     return [name if uses_of[name] == 1 else f"{name} ({number})" for number, name in enumerate(names)]
 

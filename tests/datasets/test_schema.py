@@ -165,6 +165,13 @@ def test_ids_are_unique_and_join_back(saved):
     assert read(saved(places)).ids == ["Chad", "Hubei / China", "Anhui / China", "Peru"]
 
 
+def test_row_numbers_with_holes_are_ids(rng):
+    table = pd.DataFrame(
+        {"respondent": np.cumsum(rng.integers(1, 4, 120)), "a": rng.random(120), "b": rng.random(120)}
+    )
+    assert read(table).ids == list(map(str, table.respondent))
+
+
 def test_a_pivot_with_numbered_columns(saved, rng):
     pivot = pd.DataFrame(
         rng.random((8, 45)).round(3), pd.Index(np.arange(8) * 7 + 3, name="week"), range(1, 46)

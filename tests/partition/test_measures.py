@@ -34,5 +34,5 @@ def test_the_relative_cut_by_hand():
 def test_wilks_lambda_by_hand():
     # The variance is 5, of which 1 is left within the halves.
     view = View(np.array([[-3.0], [-1], [1], [3]]), np.array([5.0]), np.zeros((1, 1)), None, None)
-    found = measures.log_wilks(view, np.ones(4), np.array([0, 0, 1, 1]))
+    found = measures.log_wilks(view, np.ones(4), np.array([0, 0, 1, 1]), 1e-3)
     assert found == pytest.approx(np.log(1 / 5), abs=0.01)

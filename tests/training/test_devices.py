@@ -62,6 +62,6 @@ def test_chunks_shrink_when_the_device_lacks_memory():
     def double(chunk):
         if len(chunk) > 3:
             raise torch.OutOfMemoryError
-        return 2 * chunk
+        return [2 * chunk]
 
-    assert torch.cat(devices.in_chunks(double, torch.arange(25), 20)).tolist() == list(range(0, 50, 2))
+    assert devices.in_chunks(double, torch.arange(25), 20)[0].tolist() == list(range(0, 50, 2))

@@ -8,8 +8,8 @@ import pandas as pd
 from dcss.errors import InputError, listing
 from dcss_datasets.graphs.items import Attributes, Graph, GraphOptions
 from dcss_datasets.tables import cells, columns, identity, numbers
-from dcss_datasets.tables.roles import LABEL
-from dcss_datasets.tables.schema import NUMERIC, Column, Schema, left_out
+from dcss_datasets.tables.roles import LABEL, holds_numbers
+from dcss_datasets.tables.schema import Schema, left_out
 from dcss_datasets.tables.table import Table
 
 MOST_LEVELS = 1000
@@ -48,11 +48,6 @@ def _category(column: pd.Series) -> pd.Series:
     return text.mask(text.isin(["", "n/a", "#n/a", "nan", "null"]), "")
 
 
-def _is_numeric(values: pd.Series, column: Column) -> bool:
-    is_in_words = column.role == "yes/no" and values.dtype.kind == "O" and numbers.number_share(values) < 1
-    return bool(column.weight) and column.role in NUMERIC and not is_in_words
-
-
 def _categories(
     table: pd.DataFrame, schema: Schema, numeric: set[object], options: GraphOptions
 ) -> list[object]:
@@ -79,7 +74,11 @@ def add_attributes(
         names = dict(zip(expected.levels, columns.match(table, list(expected.levels)), strict=True))
     else:
         schema = Table(table, replace(options, id_column=None)).schema
-        numeric = [name for name, column in schema.items() if _is_numeric(table[name], column)]
+        numeric = [
+            name
+            for name, column in schema.items()
+            if column.weight and (column.role == "vector" or holds_numbers(table[name], column))
+        ]
         names = {str(name): name for name in _categories(table, schema, set(numeric), options)}
         used = {*numeric, *names.values()}
         notes += left_out(schema, [name for name in schema if name not in used])

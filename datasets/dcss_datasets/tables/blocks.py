@@ -89,8 +89,7 @@ class _Columns:
     """The blocks so far. A typed column goes back to text when it meets a cell that is no number."""
 
     def __init__(self, typed: list[int]) -> None:
-        self.typed, self.sizes = typed, list[int]()
-        self.numbers: list[np.ndarray] = []
+        self.typed, self.numbers = typed, np.empty((0, len(typed)))
         self.texts: dict[int, list[Any]] = {}
 
     def add(self, block: Block) -> None:
@@ -101,28 +100,25 @@ class _Columns:
             self._untype([_floats([block[place]]) is None for place in self.typed])
             self.add(block)
             return
+        before = len(self.numbers)
         for place in set(range(len(block))).difference(self.typed):
-            earlier = self.texts.setdefault(place, [pa.nulls(sum(self.sizes), pa.string())])
-            earlier.append(block[place])
-        self.numbers.append(numbers)
-        self.sizes.append(size)
+            self.texts.setdefault(place, [pa.nulls(before, pa.string())]).append(block[place])
+        self.numbers.resize((before + size, len(self.typed)), refcheck=False)  # in place, so with no copy
+        self.numbers[before:] = numbers.T
 
     def _untype(self, failed: list[bool]) -> None:
-        for row in np.flatnonzero(failed):
-            self.texts[self.typed[row]] = [cells.spelled_out(numbers[row]) for numbers in self.numbers]
-        self.numbers = [numbers[~np.array(failed)] for numbers in self.numbers]
+        for column in np.flatnonzero(failed):
+            self.texts[self.typed[column]] = [cells.spelled_out(self.numbers[:, column].copy())]
+        self.numbers = self.numbers[:, ~np.array(failed)].copy("C")
         self.typed = [place for place, is_text in zip(self.typed, failed, strict=True) if not is_text]
 
     def frame(self) -> pd.DataFrame:
         """The columns are named by their positions."""
-        numbers, end = np.empty((len(self.typed), sum(self.sizes))), 0
-        for size in self.sizes:
-            numbers[:, end : (end := end + size)] = self.numbers.pop(0)
         texts = {
             place: pd.array(pa.chunked_array(parts, pa.string()).fill_null(""), "str")
             for place, parts in self.texts.items()
         }
-        parts = [pd.DataFrame(texts), pd.DataFrame(numbers.T, columns=self.typed, copy=False)]
+        parts = [pd.DataFrame(texts), pd.DataFrame(self.numbers, columns=self.typed, copy=False)]
         return pd.concat([part for part in parts if part.shape[1]], axis=1).sort_index(axis=1)
 
 

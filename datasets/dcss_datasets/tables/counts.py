@@ -30,7 +30,7 @@ def are_counts(values: Any) -> bool:
     """Many columns of whole numbers with unequal totals, and no ceiling such as pixels and ratings have."""
     rows, width = values.shape
     is_sparse = hasattr(values, "tocsr")
-    if width < LEAST_COLUMNS or rows < 4:
+    if width < LEAST_COLUMNS or rows < 4 or (_dense(values[:2, :1000]) % 1).any():
         return False
     sample = values[:: max(1, rows // max(200, SAMPLE_CELLS // (100 if is_sparse else width)))]
     stored = sample.data if is_sparse else np.asarray(sample[sample != 0], np.float64)

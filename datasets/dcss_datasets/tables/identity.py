@@ -11,6 +11,7 @@ from pyarrow import compute
 from dcss_datasets.tables import cells, dates, headings, numbers
 from dcss_datasets.tables.columns import named_column
 
+LEAST_RISING = 100  # rows; in fewer, a sorted measurement may well have no ties
 MOSTLY_DISTINCT = 0.5  # of the rows; a column with fewer values groups them rather than names them
 
 
@@ -29,6 +30,14 @@ def counts_rows(column: pd.Series) -> bool:
         return False
     text = cells.as_text(column).str.strip()
     return bool(text.str.fullmatch(r"\d{1,18}").all() and (np.diff(text.astype("int64")) == 1).all())
+
+
+def _rises(column: pd.Series) -> bool:
+    """Whole numbers that only go up, as those of rows do when some have been taken out."""
+    if len(column) < LEAST_RISING or not _first_digits(column):
+        return False
+    text = cells.as_text(column).str.strip()
+    return bool(text.str.fullmatch(r"\d{1,18}").all() and (np.diff(text.astype("int64")) > 0).all())
 
 
 def is_code(column: pd.Series) -> bool:
@@ -85,6 +94,7 @@ def id_columns(
     named = [name for name in free if headings.names_an_id(name) and _is_scalar(table[name])]
     leading = [name for name in free[:2] if table.shape[1] > 1 and _is_label(table[name])]
     first = free[:1] if free and (free[0] in leading or _heads_a_pivot(table)) else []
+    first = free[:1] if len(free) > 2 and _rises(table[free[0]]) else first
     shares = {name: _distinct_share(table, [name]) for name in dict.fromkeys([*named, *first, *leading])}
     for name in [*named, *first]:
         if shares[name] == 1:

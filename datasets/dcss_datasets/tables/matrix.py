@@ -1,5 +1,6 @@
 """Rows of numbers as the reader gives them, and what a model remembers of their columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -77,7 +78,7 @@ class Columns(Features):
         return items.values
 
 
-def refuse_infinities(matrix: Matrix, ids: list[str], ends: np.ndarray) -> None:
+def refuse_infinities(matrix: Matrix, ids: Sequence[str], ends: np.ndarray) -> None:
     for column in np.flatnonzero(np.isinf(ends).any(0))[:1]:
         row = np.isinf(matrix.values[:, column]).argmax()
         raise InputError(

@@ -72,7 +72,7 @@ def _marks(text: pd.Series, column: pd.Series) -> set[str]:
     if possible := {mark for mark, fit in fits.items() if fit.all()}:
         return possible
     row = max(fits.values(), key=lambda fit: fit.sum()).idxmin()
-    cell, name = str(column.iloc[row]).strip()[:40], column.name
+    cell, name = str(column.iloc[row]).strip()[:40], str(column.name)
     if cells.is_number(cell):
         advice = "The column has both decimal points and decimal commas; use one of them throughout."
     elif 2 * fits["."].sum() + 2 * np.isfinite(_typed_cells(column)).sum() < cells.is_filled(column).sum():

@@ -11,7 +11,7 @@ from pandas.api import types
 from dcss.errors import InputError
 from dcss_datasets.tables import categories, cells, columns, dates, headings, identity, numbers
 from dcss_datasets.tables.options import Role, TableOptions
-from dcss_datasets.tables.schema import NUMBER, Column, Schema
+from dcss_datasets.tables.schema import NUMBER, NUMERIC, Column, Schema
 
 FEW_LEVELS = 30  # up to which repeated words or codes are categories, however they are written
 MOST_LEVELS = 50  # that are told apart; the rarer ones count as one
@@ -141,6 +141,16 @@ def is_prose(column: pd.Series) -> bool:
     initials = [word[0] for text in texts for word in text.split()[1:30] if word[0].isalpha()]
     is_capitalised = 2 * sum(map(str.isupper, initials)) > len(initials)
     return length >= 8 or (length >= (3 if headings.names_text(column.name) else 4) and not is_capitalised)
+
+
+def holds_numbers(values: pd.Series, column: Column) -> bool:
+    """Also true and false, but not yes and no, or vectors that are written out."""
+    if column.role == "vector":
+        return not isinstance(values.dtype, pd.StringDtype)
+    is_in_words = (
+        column.role == "yes/no" and values.dtype.kind == "O" and not numbers.number_share(values) > 0.5
+    )
+    return column.role in NUMERIC and not is_in_words
 
 
 def _inferred(column: pd.Series, options: TableOptions) -> Column:

@@ -2,11 +2,13 @@
 
 import shlex
 
+import numpy as np
 import pandas as pd
 
 from dcss_datasets.tables import columns, headings, identity
 from dcss_datasets.tables.matrix import Columns, Matrix
 from dcss_datasets.tables.options import VectorOptions
+from dcss_datasets.tables.roles import holds_numbers
 from dcss_datasets.tables.schema import Column, Schema, clustered, having
 from dcss_datasets.tables.selection import weighed
 from dcss_datasets.tables.table import Table
@@ -21,12 +23,22 @@ def _as_expected(table: Table, options: VectorOptions, expected: Columns) -> Sch
         used = list(frame.columns)
     else:
         # Without names to go by, the columns that are no ids or text are taken in their order.
-        roles = {"number", "yes/no", "vector", *(facts.get("role") for facts in expected.details.values())}
-        used = [name for name, column in clustered(table.schema).items() if column.role in roles]
+        roles = {facts.get("role") for facts in expected.details.values()}
+        used = [
+            name
+            for name, column in clustered(table.schema).items()
+            if column.role in roles or holds_numbers(frame[name], column)
+        ]
     keys = [headings.find_column(frame.columns, name) for name in expected.ids]
     if options.id_column or not keys or None in keys:
         keys = identity.id_columns(frame, options.id_column, besides=used)
     return dict.fromkeys(keys, Column("id", 0)) | dict(zip(used, expected.columns(len(used)), strict=True))
+
+
+def _sharing(frame: pd.DataFrame, names: list[object], values: np.ndarray) -> pd.DataFrame:
+    """The table with these columns as a view of the matrix, so that a large file is held only once."""
+    others = pd.DataFrame({name: frame[name].copy() for name in frame.columns.difference(names)}, frame.index)
+    return pd.concat([others, pd.DataFrame(values, frame.index, names, copy=False)], axis=1)[frame.columns]
 
 
 def rows_of(
@@ -47,6 +59,8 @@ def rows_of(
     values, found = values_of(frame[list(used)], list(used.values()), options)
     schema |= dict(zip(used, found, strict=True))
     names = list(map(str, used)) if table.has_header else None
+    if table.path and all(column.role == "number" for column in found):
+        frame = _sharing(frame, list(used), values)
     matrix = Matrix(values, names, found, ids=list(map(str, keys)), table=frame, schema=schema)
     is_numbered = not keys and frame.index.equals(pd.RangeIndex(len(frame)))
     return matrix, None if is_numbered else identity.unique_ids(frame, keys, notes)

@@ -6,10 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from dcss.errors import listing
+from dcss_datasets.tables import headings
 from dcss_datasets.tables.options import Role
 
 NUMERIC: tuple[Role, ...] = ("number", "yes/no", "vector")
 BY_THE_USER = "as you set it"  # the remark on a weight
+NAMELESS = "(no name)"
 EMBEDDING = "an embedding"  # the remark on its parts
 
 
@@ -43,7 +45,12 @@ def clustered(schema: Schema) -> Schema:
 def listed(schema: Schema) -> list[dict[str, Any]]:
     """As a Dataset has it."""
     return [
-        {"column": str(name), "role": column.role, "weight": column.weight, **column.facts()}
+        {
+            "column": NAMELESS if headings.is_unnamed(name) else str(name),
+            "role": column.role,
+            "weight": column.weight,
+            **column.facts(),
+        }
         for name, column in schema.items()
     ]
 

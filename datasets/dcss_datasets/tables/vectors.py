@@ -9,6 +9,7 @@ import numpy as np
 from dcss.contracts import Dataset
 from dcss.errors import InputError, listing
 from dcss_datasets.files import arrays
+from dcss_datasets.files.numbering import RowNumbers
 from dcss_datasets.tables import annotated, counts, wild
 from dcss_datasets.tables.matrix import Columns, Matrix, gaps_by_row, refuse_infinities
 from dcss_datasets.tables.options import TableOptions, VectorOptions
@@ -34,11 +35,16 @@ def read_vectors(data: Any, options: VectorOptions, expected: Columns | None = N
         matrix.table, about, ids = joined(companion, ids, rows, shared, notes)
         matrix.schema = {name: replace(column, weight=0) for name, column in about.items()}
         schema = matrix.schema | schema
-    ids = ids or list(map(str, range(rows)))
     summary = f"{rows:,} rows, {width:,} column{'' if width == 1 else 's'}"
     summary += " of counts" if matrix.are_counts else ""
-    dataset = Dataset(matrix, ids, summary, notes, schema=[] if expected else listed(schema))
+    dataset = Dataset(
+        matrix, ids or RowNumbers(rows), summary, notes, schema=[] if expected else listed(schema)
+    )
     _check_cells(dataset, options, expected)
+    if matrix.table is not None:
+        import pyarrow
+
+        pyarrow.default_memory_pool().release_unused()  # or it would hold on to a large file's text
     return dataset
 
 
@@ -140,7 +146,7 @@ def _as_counts(matrix: Matrix, options: VectorOptions, expected: Columns | None,
 def _check_cells(dataset: Dataset, options: VectorOptions, expected: Columns | None) -> None:
     """Set aside what is no measurement, count the gaps, and flag the rows that rest on little."""
     matrix: Matrix = dataset.items
-    ids, wild_rows = list(dataset.ids), np.empty(0, int)
+    ids, wild_rows = dataset.ids, np.empty(0, int)
     if not hasattr(matrix.values, "tocsr"):
         ends = wild.extremes(matrix.values)
         refuse_infinities(matrix, ids, ends)

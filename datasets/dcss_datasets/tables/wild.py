@@ -11,7 +11,7 @@ TAIL = 0.05  # at most this share of a column is wild, at either end
 GAP = 8.0  # a wild value is this many times as far from the median as the last tame one
 REACH = 8.0  # and this many times the width of the middle 90%
 CODE_MARGIN = 1.0  # a code lies at least this many times the other values' range beyond them
-LEAST_ROWS, SAMPLE_CELLS, BLOCK_CELLS = 20, 2**19, 2**21
+LEAST_ROWS, SAMPLE_CELLS, BLOCK_CELLS = 20, 2**18, 2**18
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+SAME = 0.99  # the correlation of two outputs that are one
 RIDGE = 0.05  # of a standardised column's variance
 
 
@@ -15,6 +16,12 @@ def association(centred: np.ndarray, owners: np.ndarray) -> np.ndarray:
     excess = np.where(np.outer(variances, variances) > 0, shared - 1 / len(centred), 0) / norms
     np.fill_diagonal(excess, 0)
     return excess.clip(0)
+
+
+def copies_of(centred: np.ndarray) -> np.ndarray:
+    """For each output, how many say the same, as the level "no internet" does in every column about it."""
+    units = centred / np.linalg.norm(centred, axis=0).clip(1e-30)
+    return (abs(units.T @ units) > SAME).sum(0).clip(1)
 
 
 def precision_of(centred: np.ndarray) -> np.ndarray:

@@ -14,7 +14,13 @@ from dcss.partition.geometry import principal_scores
 from dcss.partition.judge import Priors
 from dcss_encoders.matrices import is_sparse, over_blocks, sample_rows
 from dcss_encoders.scaling import scales_differ
-from dcss_encoders.tables.association import association, imputed, precision_of, predicted_from_others
+from dcss_encoders.tables.association import (
+    association,
+    copies_of,
+    imputed,
+    precision_of,
+    predicted_from_others,
+)
 
 SAMPLE = 50_000  # rows from which the scales are learned
 SKEWED = 1.5  # the skewness from which an amount is taken on a logarithmic scale
@@ -23,7 +29,7 @@ LEAST_WEIGHT = 0.1  # of a column that says nothing of any other
 LEAST_FOR_THREE = 5  # columns, from which a column must be tied to more than one other
 MOSTLY_MEASURED = 0.15  # the share of the weight on few-valued columns, up to which they make no difference
 # Any few-valued column makes a gap or two equal halves, and a coarse cut often follows just one.
-CODED = Priors(evenness=0, gaps=0, fineness=1)
+CODED = Priors(evenness=0, gaps=0, fineness=1, ridge=0.3)
 GAP, GAP_WEIGHT = -2, 0.5  # the level of a missing category; gaps come in runs, so each counts for less
 FAR = 1e4  # standard deviations, at which a value is cut off
 OWN_SHARE = 0.5  # of a column in the view that blends it with what the others say of it
@@ -133,7 +139,8 @@ class Mixed(Features):
 
     def _choose_weights(self, centred: np.ndarray) -> list[str]:
         """Few values part the rows whatever they mean, so they count as far as others bear them out."""
-        ties = association(centred, self.owners)
+        once = np.where(self.steps > 0, copies_of(centred) ** -0.5, 1)
+        ties = association(centred * once, self.owners)
         # One tie shows only that a thing was recorded twice. A group shows in three columns or more.
         strengths = ties.sum(1) - (ties.max(1) if len(ties) >= LEAST_FOR_THREE else 0)
         is_doubted = (np.bincount(self.owners, self.steps > 0) > 0) | (np.array(self.kinds) == "date")
@@ -143,7 +150,7 @@ class Mixed(Features):
         weights = np.array(
             [own if stated is None else stated for own, stated in zip(weights, self.stated, strict=True)]
         )
-        self.weights = weights[self.owners] * np.where(self.levels == GAP, GAP_WEIGHT, 1)
+        self.weights = weights[self.owners] * once * np.where(self.levels == GAP, GAP_WEIGHT, 1)
         light = [
             name
             for name, weight, stated in zip(self.names, weights, self.stated, strict=True)

@@ -88,17 +88,17 @@ class Sentences(TextModel):
         unpooled = 0 if declared.pools_prefix or not self.prefix else len(split.opening) + split.prefix_length
 
         @torch.inference_mode()
-        def pooled(places: torch.Tensor) -> torch.Tensor:
+        def pooled(places: torch.Tensor) -> list[torch.Tensor]:
             tokens, mask = padded(
                 [pieces[n] for n in places.tolist()], split.tokenizer.pad_token_id or 0, device
             )
             with devices.autocast(device, context.precision, large=True):
                 states = model(input_ids=tokens, attention_mask=mask.long())[0].float()
             mask[:, :unpooled] = False
-            return torch.cat([pool(states, mask, mode) for mode in declared.modes], 1)
+            return [torch.cat([pool(states, mask, mode) for mode in declared.modes], 1)]
 
         def of_group(group: np.ndarray) -> torch.Tensor:
-            return torch.cat(devices.in_chunks(pooled, torch.from_numpy(group), len(group)))
+            return devices.in_chunks(pooled, torch.from_numpy(group), len(group))[0]
 
         for first in range(0, len(texts), BLOCK):
             block = texts[first : first + BLOCK]

@@ -49,14 +49,13 @@ class Extractor(Features):
             def load(index: int) -> Tensor:
                 return backbone.prepare(items.rgb(index, 2 * backbone.side))
 
-            def features(batch: Tensor) -> Tensor:
+            def features(batch: Tensor) -> list[Tensor]:
                 with torch.inference_mode(), devices.autocast(device, context.precision, large=True):
-                    return backbone.pool(network(batch.to(device))).flatten(1).float().cpu()
+                    return [backbone.pool(network(batch.to(device))).flatten(1).float().cpu()]
 
             # Small chunks stay within a CPU's cache.
             for batch in items.in_parallel(load, indices, 16 * torch.get_num_threads() if on_cpu else 128):
-                chunks = devices.in_chunks(features, torch.stack(batch), 4 if on_cpu else 128, on_cpu)
-                yield torch.cat(chunks).numpy()
+                yield devices.in_chunks(features, torch.stack(batch), 4 if on_cpu else 128, on_cpu)[0].numpy()
 
         settings = [
             type(self).__name__,
