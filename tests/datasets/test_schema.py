@@ -37,7 +37,7 @@ def saved(tmp_path):
 @pytest.mark.parametrize(
     ("name", "cells", "role", "values"),
     [
-        ("plan", ["Team", " team", "TEAM ", "free"], "category", [0, 0, 0, 1]),
+        ("plan", ["Team", " team", "TEAM. ", "free"], "category", [0, 0, 0, 1]),
         ("region", ["7", "7", "2", "30"], "category", [0, 0, 1, 2]),
         ("paid", ["Yes", "no", "Y", ""], "yes/no", [1, 0, 1, np.nan]),
         ("paid", ["TRUE", "false", "True", "False"], "yes/no", [1, 0, 1, 0]),

@@ -68,8 +68,9 @@ _RANGE = re.compile(
 
 
 def fold(word: str) -> str:
-    """A level without the differences of case and spacing that typing brings. 1.0 is 1."""
-    word = " ".join(unicodedata.normalize("NFKC", word).replace("_", " ").split()).casefold()
+    """A level without the differences of case, spacing and full stops that typing brings. 1.0 is 1."""
+    word = " ".join(re.sub(r"[_\x00-\x1f]", " ", unicodedata.normalize("NFKC", word)).split()).casefold()
+    word = word.removesuffix(".")
     return "" if word in cells.PLAINLY_MISSING else re.sub(r"^(-?\d+)[.,]0+$", r"\1", word)
 
 
