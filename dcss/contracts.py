@@ -239,6 +239,13 @@ class Features(ABC):
     def transform(self, items: Any, context: Context) -> Any: ...
 
 
+class Hierarchy(NamedTuple):
+    """Nested clusters of all the items. Those of the training items are numbered first."""
+
+    levels: np.ndarray  # [levels, items] from coarse to fine, with -1 for an item that the network must place
+    main: int  # the level of the clusters themselves
+
+
 @dataclass(frozen=True)
 class Plan:
     """A recipe's choices for one data set."""
@@ -255,7 +262,12 @@ class Plan:
     views: Callable[[Tensor], Sequence[Tensor]] = lambda vectors: [vectors]
     # Whether equal items all train. That suits views that set them apart, where their number is evidence.
     keeps_copies: bool = False
-    priors: Callable[[], Priors] = Priors  # asked once the features are fitted
+    # These three are asked once the features are fitted.
+    priors: Callable[[], Priors] = Priors
+    # For each item, whether it stays out of training.
+    left_out: Callable[[], np.ndarray | None] = lambda: None
+    # Where K is open, the domain's last word on the vote: from the training rows and their clusters.
+    settle: Callable[[np.ndarray, np.ndarray], Hierarchy | None] = lambda rows, labels: None
 
 
 @dataclass(frozen=True)

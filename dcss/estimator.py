@@ -124,8 +124,7 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
 
     def predict(self, X: Any) -> np.ndarray:
         """Each item's cluster: the argmax of q."""
-        dataset = self._read(X)
-        return self.model_.network.labels(self.model_.embed(dataset)).cpu().numpy()
+        return self.assign(X).labels
 
     def assign(self, X: Any) -> Assignments:
         """Each item's id, cluster, confidence, runner-up, outlier score and levels."""
@@ -135,8 +134,7 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
     def predict_proba(self, X: Any) -> np.ndarray:
         """q, of shape [N, n_clusters]."""
         dataset = self._read(X)
-        u = self.model_.embed(dataset)
-        return torch.cat(list(self.model_.network.q_blocks(u))).cpu().numpy()
+        return self.model_.memberships(dataset).cpu().numpy()
 
     def transform(self, X: Any) -> np.ndarray:
         """u, the latent vectors."""

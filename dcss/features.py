@@ -7,11 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from dcss.contracts import Context, Features, Plan, Source, TensorSource, as_source
+from dcss.contracts import Context, Plan, Source, TensorSource, as_source
 from dcss.errors import InputError
 from dcss.partition.geometry import distinct_rows
 from dcss.partition.sampling import covering_sample
 from dcss.settings import Settings
+from dcss.steps import fit_steps
 from dcss.training import distributed
 
 ITEMS_PER_CLUSTER = 60  # that train, even beyond max_train_items
@@ -23,16 +24,8 @@ class Featurised:
     rows: Tensor  # the items that train
     guide: Tensor  # their vectors
     views: Sequence[Tensor]
-    distinct: int  # how many of all the items differ
+    distinct: int  # how many of them differ
     notes: list[str]
-
-
-def fit_steps(steps: Sequence[Features], items: Any, context: Context, notes: list[str]) -> Any:
-    for step in steps:
-        notes.extend(step.fit(items, context))
-        vars(step).update(distributed.agreed(vars(step)))
-        items = step.transform(items, context)
-    return items
 
 
 def featurise(
@@ -55,6 +48,9 @@ def featurise(
     # Copies would be one another's only neighbours, so where neighbours count just one of them trains.
     is_thinned = settings.neighbours and not plan.keeps_copies
     rows = distinct if is_thinned else torch.arange(len(guide), device=guide.device)
+    if (left_out := plan.left_out()) is not None:
+        kept = rows[~torch.from_numpy(left_out).to(rows.device)[rows]]
+        rows = kept if len(kept) >= 2 * fewest_clusters else rows
     most = max(settings.max_train_items or len(rows), ITEMS_PER_CLUSTER * fewest_clusters)
     if len(rows) > most:
         rows = distributed.agreed_tensor(rows[covering_sample(guide[rows], most)])
@@ -64,4 +60,4 @@ def featurise(
     views = plan.views(guide)
     # Heaps of copies would make any clusters look clean, so they are judged as the first view parts them.
     guide = views[0] if plan.keeps_copies else guide
-    return Featurised(source, rows, guide, views, len(distinct), list(dict.fromkeys(notes)))
+    return Featurised(source, rows, guide, views, min(len(distinct), len(rows)), list(dict.fromkeys(notes)))

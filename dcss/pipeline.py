@@ -1,17 +1,20 @@
 """The steps of a fit, in order. The estimator and the commands both take this path."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from dcss import __version__, registry, settings
-from dcss.contracts import Context, Plan
+from dcss.choices import AUTO
+from dcss.contracts import Context, Hierarchy, Plan
 from dcss.earlier import Earlier, earlier_clusters
 from dcss.features import Featurised, featurise
 from dcss.inference.model import Model, encoder_options
 from dcss.job import Job
 from dcss.partition.evidence import Evidence
+from dcss.partition.geometry import cluster_means
 from dcss.partition.kmeans import kmeans
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.partition.survey import Survey, possible_span, survey
@@ -42,6 +45,12 @@ def fit(job: Job, progress: Progress = no_progress, checkpoint: Path | None = No
         found = distributed.agreed(survey(data.views, graph, *span, plan.priors()))
         graph = graph.narrowed(found.n_clusters)
         evidence = _first_evidence(found, graph, earlier, data, chosen, record)
+        is_open = job.span == AUTO and not earlier and chosen.mnet_start == "memberships"
+        settled = _settled(plan, data, evidence) if evidence and is_open else None
+        if settled:
+            labels = torch.from_numpy(settled.levels[settled.main]).to(data.rows.device)[data.rows]
+            found = replace(found, n_clusters=int(labels.max()) + 1)
+            evidence = Evidence.of_labels(labels, found.n_clusters, graph)
         record.finish("partition")
         record.finish("input", _baseline(data.guide, found.n_clusters))
 
@@ -55,7 +64,11 @@ def fit(job: Job, progress: Progress = no_progress, checkpoint: Path | None = No
         Trainer(model.network, data.source, data.rows, model.settings, progress, saved, record).fit(
             graph, evidence
         )
-    return _finish(job, model, data, found, graph, earlier, record)
+    return _finish(job, model, data, found, graph, earlier, settled, record)
+
+
+def _settled(plan: Plan, data: Featurised, evidence: Evidence) -> Hierarchy | None:
+    return distributed.agreed(plan.settle(data.rows.cpu().numpy(), evidence.labels().cpu().numpy()))
 
 
 def _baseline(guide: torch.Tensor, n_clusters: int) -> torch.Tensor:
@@ -110,6 +123,16 @@ def _new_model(job: Job, plan: Plan, data: Featurised, n_clusters: int) -> Model
     return model
 
 
+def _adopt(settled: Hierarchy, model: Model, job: Job, data: Featurised, u: torch.Tensor) -> None:
+    """The items keep just these clusters. The network is for new ones."""
+    levels = torch.from_numpy(settled.levels).to(u.device)
+    rows = (levels[0] >= 0).nonzero()[:, 0]
+    labels = levels[settled.main, rows]
+    model.add_clusters(cluster_means(u[rows], labels, int(labels.max()) + 1)[0][model.n_clusters :])
+    model.set_levels(data.source, u, rows, levels[:, rows])
+    model.pin(job.dataset, data.source, u, rows, levels[-1, rows])
+
+
 def _finish(
     job: Job,
     model: Model,
@@ -117,25 +140,31 @@ def _finish(
     found: Survey,
     graph: NeighbourGraph,
     earlier: Earlier | None,
+    settled: Hierarchy | None,
     record: Record,
 ) -> Fit:
     """Number the clusters, calibrate the model and assign every item."""
     network, n_clusters = model.network, model.n_clusters
     u, error = network.reconstruct(data.source)
-    labels = network.labels(u).cpu().numpy()
-    sizes = np.bincount(labels, minlength=n_clusters)
-    order = earlier.matching_order(labels, n_clusters) if earlier else np.argsort(-sizes, kind="stable")
-    network.renumber(order.tolist())
-    record.labels = {stage: order.argsort()[labels] for stage, labels in record.labels.items()}
+    if not settled:
+        labels = network.labels(u).cpu().numpy()
+        by_size = np.argsort(-np.bincount(labels, minlength=n_clusters), kind="stable")
+        order = earlier.matching_order(labels, n_clusters) if earlier else by_size
+        network.renumber(order.tolist())
+        record.labels = {stage: order.argsort()[labels] for stage, labels in record.labels.items()}
 
     trained = network.labels(u[data.rows])
-    model.calibrate(data.source, u, error, data.rows, found.support(trained, graph), found.levels(trained))
+    if settled:
+        _adopt(settled, model, job, data, u)
+    else:
+        model.set_levels(data.source, u, data.rows, found.levels(trained))
+    model.calibrate(data.source, u, error, data.rows, found.support(trained, graph))
     assignments = model.assign(job.dataset, data.source, u, error)
     record.finish("calibrate")
 
-    if not sizes.all():
-        record.notes.append(f"Only {np.count_nonzero(sizes)} of the {n_clusters} clusters have members.")
-    if found.merits:
+    if (filled := len(np.unique(assignments.labels))) < model.n_clusters:
+        record.notes.append(f"Only {filled} of the {model.n_clusters} clusters have members.")
+    if found.merits and not settled:
         others = ", ".join(map(str, list(found.merits)[1:4])) or "none"
         record.notes.append(f"Chose {n_clusters} clusters; the runners-up are {others}.")
     if earlier:

@@ -7,6 +7,7 @@ PLUGINS = {
         "tables": "dcss_datasets.tables.table:open_tables",
     },
     "features": {
+        "accounts": "dcss_datasets.series.items:Accounts",
         "attributes": "dcss_datasets.graphs.items:Attributes",
         "channels": "dcss_datasets.series.items:Channels",
         "columns": "dcss_datasets.tables.matrix:Columns",

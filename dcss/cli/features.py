@@ -14,10 +14,10 @@ from dcss.cli.fitting import what_was_read
 from dcss.cli.terminal import plain
 from dcss.contracts import Context, Request
 from dcss.errors import InputError
-from dcss.features import fit_steps
 from dcss.io import files
 from dcss.progress import progress_bars
 from dcss.settings import Settings, take
+from dcss.steps import fit_steps
 from dcss.training import devices, distributed
 
 

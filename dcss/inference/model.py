@@ -1,6 +1,6 @@
 """A fitted model, and the path from items to their assignments."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import InitVar, dataclass
 from typing import Any
 
@@ -23,8 +23,10 @@ from dcss.contracts import (
 )
 from dcss.errors import InputError
 from dcss.inference.confidence import Confidence
+from dcss.inference.pins import Pins, keys_of, signatures_of
 from dcss.inference.tree import Tree
 from dcss.settings import Checked, Settings
+from dcss.steps import run_steps
 from dcss.training.loop import Progress, no_progress
 from dcss.training.network import Network, over_items
 
@@ -46,8 +48,9 @@ class Model:
     n_clusters: int
     level_sizes: list[int]  # from coarse to fine, with n_clusters among them
     pair: InitVar[EncoderPair | None] = None  # instead of the registered encoder's
+    pinned: InitVar[int] = 0
 
-    def __post_init__(self, pair: EncoderPair | None) -> None:
+    def __post_init__(self, pair: EncoderPair | None, pinned: int) -> None:
         build, latent_dim = registry.get("encoder", self.encoder), self.settings.latent_dim
         pair = pair or build(self.description, latent_dim, self.encoder_options)
         shape = self.description.get("shape", ())
@@ -56,10 +59,13 @@ class Model:
         self.network = Network(pair, self.n_clusters, self.settings)
         self.confidence = Confidence(self.n_clusters, self.view_width)
         self.tree = Tree(self.level_sizes, self.n_clusters, self.view_width)
+        self.pins = Pins(pinned)
 
     def modules(self) -> nn.Module:
         """All that has weights."""
-        return nn.ModuleDict({"network": self.network, "confidence": self.confidence, "tree": self.tree})
+        return nn.ModuleDict(
+            {name: getattr(self, name) for name in ("network", "confidence", "tree", "pins")}
+        )
 
     def read(self, data: Any) -> Dataset:
         if isinstance(data, WithSideTable) and not self.recipe.takes_side_table:
@@ -68,10 +74,7 @@ class Model:
 
     def source(self, dataset: Dataset, progress: Progress = no_progress) -> Source:
         context = Context(self.network.centres.device, self.settings.precision, progress)
-        items = dataset.items
-        for step in self.features:
-            items = step.transform(items, context)
-        return as_source(items).to(context.device)
+        return as_source(run_steps(self.features, dataset.items, context)).to(context.device)
 
     def embed(self, dataset: Dataset) -> Tensor:
         return _finite(self.network.embed(self.source(dataset)), dataset)
@@ -79,18 +82,56 @@ class Model:
     def _view(self, source: Source, u: Tensor, rows: Tensor) -> Tensor:
         return source.take(rows).float() if self.views_input else u[rows]
 
+    def add_clusters(self, centres: Tensor) -> None:
+        """Clusters that the network has not learned, at these places in u."""
+        self.network.add_clusters(centres)
+        self.n_clusters = len(self.network.centres)
+        self.confidence = Confidence(self.n_clusters, self.view_width).to(centres.device)
+
     @torch.no_grad()
-    def calibrate(
-        self, source: Source, u: Tensor, error: Tensor, rows: Tensor, support: Tensor, levels: Tensor
-    ) -> None:
-        """Learn from the training items: the votes for each one's cluster, and its cluster at each level."""
-        view = self._view(source, u, rows)
-        self.confidence.calibrate(self.network.log_q_of_many(u[rows]), view, error[rows], support)
-        self.level_sizes = (
-            [int(level.max()) + 1 for level in levels] if len(levels) > 1 else [self.n_clusters]
-        )
-        self.tree = Tree(self.level_sizes, self.n_clusters, self.view_width).to(view.device)
-        self.tree.calibrate(levels, view)
+    def calibrate(self, source: Source, u: Tensor, error: Tensor, rows: Tensor, support: Tensor) -> None:
+        """Learn from the training items, and from the votes for each one's cluster."""
+        log_q = self.network.log_q_of_many(u[rows])
+        self.confidence.calibrate(log_q, self._view(source, u, rows), error[rows], support)
+
+    @torch.no_grad()
+    def set_levels(self, source: Source, u: Tensor, rows: Tensor, levels: Tensor) -> None:
+        """`levels` has these items' clusters, from coarse to fine."""
+        sizes = [int(level.max()) + 1 for level in levels]
+        self.level_sizes = sizes if len(levels) > 1 else [self.n_clusters]
+        self.tree = Tree(self.level_sizes, self.n_clusters, self.view_width).to(u.device)
+        self.tree.calibrate(levels, self._view(source, u, rows))
+
+    @torch.no_grad()
+    def pin(self, dataset: Dataset, source: Source, u: Tensor, rows: Tensor, leaves: Tensor) -> None:
+        (signatures,) = over_items(lambda part: [signatures_of(self._view(source, u, part))], rows)
+        self.pins.settle([dataset.ids[row] for row in rows.tolist()], signatures, leaves)
+
+    def _judge(self, dataset: Dataset, source: Source, u: Tensor) -> Callable[[Tensor], tuple[Tensor, ...]]:
+        """From rows to their view, their log q and their pinned leaves."""
+        keys = keys_of(dataset.ids).to(u.device) if len(self.pins) else None
+
+        def judge(rows: Tensor) -> tuple[Tensor, ...]:
+            view, log_q = self._view(source, u, rows), self.network.log_q(u[rows])
+            if keys is None:
+                return view, log_q, torch.full_like(rows, -1)
+            leaves, likeliest = self.pins(keys[rows], view), log_q.argmax(1, keepdim=True)
+            own = torch.where(
+                leaves[:, None] < 0, likeliest, self.tree.ancestors[self.tree.main, leaves, None]
+            )
+            # A pinned item's cluster changes places with its likeliest one.
+            swapped = log_q.scatter(1, likeliest, log_q.gather(1, own) - 1e-3)
+            return view, swapped.scatter(1, own, log_q.gather(1, likeliest)), leaves
+
+        return judge
+
+    @torch.no_grad()
+    def memberships(self, dataset: Dataset) -> Tensor:
+        """q, of all the items."""
+        source = self.source(dataset)
+        u = _finite(self.network.embed(source), dataset)
+        judge = self._judge(dataset, source, u)
+        return over_items(lambda rows: [judge(rows)[1].exp()], torch.arange(len(u), device=u.device))[0]
 
     def predict(self, dataset: Dataset, progress: Progress = no_progress) -> Assignments:
         source = self.source(dataset, progress)
@@ -98,10 +139,12 @@ class Model:
 
     @torch.no_grad()
     def assign(self, dataset: Dataset, source: Source, u: Tensor, error: Tensor) -> Assignments:
+        first_look = self._judge(dataset, source, u)
+
         def judge(rows: Tensor) -> tuple[Tensor, ...]:
-            view = self._view(source, u, rows)
-            verdicts = self.confidence(self.network.log_q(u[rows]), view, error[rows])
-            return *verdicts, self.tree(verdicts[0], view)
+            view, log_q, leaves = first_look(rows)
+            verdicts = self.confidence(log_q, view, error[rows])
+            return *verdicts, self.tree(verdicts[0], view, leaves)
 
         everything = torch.arange(len(_finite(u, dataset)), device=u.device)
         labels, confidence, runner_up, outlier, levels = (

@@ -25,11 +25,13 @@ class Tree(nn.Module):
         self.centres.copy_(cluster_means(view, levels[-1], len(self.centres))[0])
         self.ancestors[:, levels[-1]] = levels
 
-    def forward(self, labels: Tensor, view: Tensor) -> Tensor:
-        """[items, levels]. An item goes to the nearest leaf within its cluster."""
+    def forward(self, labels: Tensor, view: Tensor, leaves: Tensor) -> Tensor:
+        """[items, levels]. An item whose leaf is -1 goes to the nearest one within its cluster."""
         if self.main == len(self.ancestors) - 1:
             return self.ancestors.T[labels]
-        middle = self.centres.mean(0)
-        distances = squared_distances(view - middle, self.centres - middle).nan_to_num()
-        elsewhere = self.ancestors[self.main] != labels[:, None]
-        return self.ancestors.T[distances.masked_fill(elsewhere, torch.inf).argmin(1)]
+        is_open, middle = leaves < 0, self.centres.mean(0)
+        distances = squared_distances(view[is_open] - middle, self.centres - middle).nan_to_num()
+        elsewhere = self.ancestors[self.main] != labels[is_open, None]
+        return self.ancestors.T[
+            leaves.masked_scatter(is_open, distances.masked_fill(elsewhere, torch.inf).argmin(1))
+        ]

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from dcss.inference.pins import Pins
+
 Manifest = dict[str, Any]
 Tensors = dict[str, Tensor]
 
@@ -21,4 +23,13 @@ def _from_format_1(manifest: Manifest, tensors: Tensors) -> tuple[Manifest, Tens
     return manifest | {"format": 2, "settings": settings, "levels": [len(means)]}, tensors
 
 
-MIGRATIONS: dict[int, Callable[[Manifest, Tensors], tuple[Manifest, Tensors]]] = {1: _from_format_1}
+def _from_format_2(manifest: Manifest, tensors: Tensors) -> tuple[Manifest, Tensors]:
+    """Format 2 had no pinned items, and no clusters but those that the network had learned."""
+    pins = {f"pins.{key}": value for key, value in Pins().state_dict().items()}
+    return manifest | {"format": 3, "pinned": 0, "learned": manifest["request"]["n_clusters"]}, tensors | pins
+
+
+MIGRATIONS: dict[int, Callable[[Manifest, Tensors], tuple[Manifest, Tensors]]] = {
+    1: _from_format_1,
+    2: _from_format_2,
+}

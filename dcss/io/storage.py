@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -12,15 +12,16 @@ import safetensors.torch
 import torch
 
 from dcss import __version__, registry
-from dcss.contracts import Request
+from dcss.contracts import Features, Request
 from dcss.errors import InputError
 from dcss.inference.model import Model, encoder_options
 from dcss.io import files
 from dcss.io.migrations import MIGRATIONS
 from dcss.settings import Settings
+from dcss.steps import Branches
 from dcss.training import devices
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST, WEIGHTS = "manifest.json", "weights.safetensors"
 
 
@@ -29,17 +30,43 @@ def _checksum(manifest: dict[str, Any], weights: bytes) -> str:
     return hashlib.sha256(content.encode() + weights).hexdigest()
 
 
+def _described(
+    steps: Sequence[Features], prefix: str, tensors: dict[str, torch.Tensor]
+) -> list[dict[str, Any]]:
+    """The steps as JSON. Their arrays are added to `tensors`."""
+    found = []
+    for number, step in enumerate(steps):
+        state = {field.name: getattr(step, field.name) for field in fields(step)}
+        for key in [key for key, value in state.items() if isinstance(value, np.ndarray)]:
+            tensors[f"{prefix}{number}.{key}"] = torch.from_numpy(state.pop(key).copy())
+        found.append({"name": registry.name_of("features", type(step)), "state": state})
+        if isinstance(step, Branches):
+            chains = enumerate(state.pop("chains"))
+            found[-1]["chains"] = [
+                _described(chain, f"{prefix}{number}.{n}.", tensors) for n, chain in chains
+            ]
+    return found
+
+
+def _rebuilt(steps: list[dict[str, Any]], prefix: str, tensors: dict[str, torch.Tensor]) -> list[Features]:
+    """Their arrays are taken out of `tensors`."""
+    found = []
+    for number, step in enumerate(steps):
+        kind, state = registry.get("features", step["name"]), dict(step["state"])
+        if "chains" in step:
+            chains = enumerate(step["chains"])
+            state["chains"] = [_rebuilt(chain, f"{prefix}{number}.{n}.", tensors) for n, chain in chains]
+        arrays = {key: value.numpy() for key, value in _taken(tensors, f"{prefix}{number}.").items()}
+        found.append(kind(**_renamed(state | arrays, kind.FORMER_NAMES)))
+    return found
+
+
 def serialise(model: Model) -> dict[str, bytes]:
     """The files of a model's folder."""
     if not isinstance(model.network.pair, registry.get("encoder", model.encoder)):
         raise InputError("A model around your own encoder cannot be saved: its code would have to be stored.")
     tensors = {key: value.cpu() for key, value in model.modules().state_dict().items()}
-    steps = []
-    for number, step in enumerate(model.features):
-        state = {field.name: getattr(step, field.name) for field in fields(step)}
-        for key in [key for key, value in state.items() if isinstance(value, np.ndarray)]:
-            tensors[f"features.{number}.{key}"] = torch.from_numpy(state.pop(key).copy())
-        steps.append({"name": registry.name_of("features", type(step)), "state": state})
+    steps = _described(model.features, "features.", tensors)
     weights = safetensors.torch.save({key: value.contiguous() for key, value in tensors.items()})
     manifest = {"dcss": __version__, "format": FORMAT, **describe(model), "features": steps}
     manifest = json.loads(files.json_bytes(manifest))
@@ -50,6 +77,8 @@ def describe(model: Model) -> dict[str, Any]:
     return {
         "request": {"n_clusters": model.n_clusters, **asdict(model.request)},
         "levels": model.level_sizes,
+        "learned": model.network.learned,
+        "pinned": len(model.pins),
         "recipe": {"name": registry.name_of("recipe", type(model.recipe)), "options": asdict(model.recipe)},
         "encoder": {"name": model.encoder, "options": asdict(model.encoder_options)},
         "source": model.description,
@@ -71,11 +100,7 @@ def load(folder: Path, device: str = "auto") -> Model:
     try:
         while manifest["format"] < FORMAT:
             manifest, tensors = MIGRATIONS[manifest["format"]](manifest, tensors)
-        features = []
-        for number, step in enumerate(manifest["features"]):
-            kind = registry.get("features", step["name"])
-            arrays = {key: value.numpy() for key, value in _taken(tensors, f"features.{number}.").items()}
-            features.append(kind(**_renamed(step["state"] | arrays, kind.FORMER_NAMES)))
+        features = _rebuilt(manifest["features"], "features.", tensors)
         recipe, encoder, request = manifest["recipe"], manifest["encoder"], dict(manifest["request"])
         n_clusters = request.pop("n_clusters")
         with devices.seeded(0, torch.device("cpu")):
@@ -89,7 +114,9 @@ def load(folder: Path, device: str = "auto") -> Model:
                 manifest["source"],
                 n_clusters,
                 manifest["levels"],
+                pinned=manifest["pinned"],
             )
+        model.network.learned = manifest["learned"]
         pair = _renamed(_taken(tensors, "network.pair."), model.network.pair.FORMER_NAMES)
         model.modules().load_state_dict(tensors | {f"network.pair.{key}": pair[key] for key in pair})
     except (InputError, KeyError, TypeError, RuntimeError) as error:

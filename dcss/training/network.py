@@ -29,7 +29,7 @@ class Network(nn.Module):
     def __init__(self, pair: EncoderPair, n_clusters: int, settings: Settings) -> None:
         super().__init__()
         self.pair = pair
-        self.m = settings.m
+        self.m, self.learned = settings.m, n_clusters  # clusters beyond those are added later
         self.corrects_p = settings.mnet_start == "memberships"
         self.register_buffer("centres", torch.zeros(n_clusters, settings.latent_dim))
         hidden, last = (
@@ -50,8 +50,9 @@ class Network(nn.Module):
 
     def log_q(self, u: Tensor) -> Tensor:
         # u has no fixed scale, and a large one would saturate the softmax before it has learned anything.
-        middle = self.centres.mean(0)
-        logits = self.mnet((u - middle) / ((self.centres - middle).square().mean() + 1e-6).sqrt())
+        learned = self.centres[: self.learned]
+        middle = learned.mean(0)
+        logits = self.mnet((u - middle) / ((learned - middle).square().mean() + 1e-6).sqrt())
         return (logits + self.log_p(u) if self.corrects_p else logits).log_softmax(1)
 
     @torch.no_grad()
@@ -60,6 +61,13 @@ class Network(nn.Module):
         for values in (self.centres, *self.mnet[1:].state_dict().values()):
             if values.ndim:
                 values.copy_(values[order])
+
+    @torch.no_grad()
+    def add_clusters(self, centres: Tensor) -> None:
+        """MNet leaves their memberships as the distances give them."""
+        self.centres, last = torch.cat([self.centres, centres]), self.mnet[1]
+        last.weight = nn.Parameter(torch.cat([last.weight, last.weight.new_zeros(len(centres), MNET_WIDTH)]))
+        last.bias = nn.Parameter(torch.cat([last.bias, last.bias.new_zeros(len(centres))]))
 
     @torch.no_grad()
     def embed(self, source: Source, indices: Tensor | None = None) -> Tensor:

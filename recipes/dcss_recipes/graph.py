@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,29 +15,38 @@ from dcss.io.files import Content, csv_bytes
 from dcss_datasets.files import arrays
 from dcss_datasets.graphs.items import Attributes, Graph, GraphOptions, cluster_volumes
 from dcss_datasets.tables.table import Table, is_pair, open_tables
+from dcss_encoders.graphs.communities import are_islands, components, modularity
 from dcss_encoders.graphs.known import KnownNodes
 from dcss_encoders.graphs.scaling import NodeScale
 from dcss_encoders.graphs.smoothing import Smoothing
 from dcss_encoders.graphs.source import Neighbourhoods
 
 
-def flag_unreached(dataset: Dataset, is_known: np.ndarray) -> None:
-    from scipy.sparse.csgraph import connected_components
-
-    parts = connected_components(dataset.items.adjacency, directed=False)[1]
-    unreached = ~np.isin(parts, parts[is_known])
-    dataset.flags = [
-        flag or ("unreached" if far else "")
-        for flag, far in zip(dataset.flags or (), unreached.tolist(), strict=True)
-    ]
-    dataset.notes.append(
-        f"{np.sum(~is_known):,} node(s) are new; {unreached.sum():,} have no path to a known node."
-    )
+def flag_strangers(dataset: Dataset, known: KnownNodes | None) -> None:
+    """Islands are those of the graph that a model was fitted on, since new edges come a few at a time."""
+    parts = components(dataset.items.adjacency)
+    flags, is_island = np.array(dataset.flags, object), are_islands(parts)
+    if known:
+        positions = known.positions(dataset.items.names)
+        is_known = positions >= 0
+        is_island = is_known & (False if known.on_islands is None else known.on_islands[positions])
+        if not is_known.all():
+            unreached = ~np.isin(parts, parts[is_known])
+            flags[unreached & (flags == "")] = "unreached"
+            dataset.notes.append(
+                f"{np.sum(~is_known):,} node(s) are new; {unreached.sum():,} have no path to a known node."
+            )
+    if (is_island := is_island & (flags == "")).any():
+        flags[is_island], islands = "island", len(np.unique(parts[is_island]))
+        dataset.notes.append(
+            f"{is_island.sum():,} node(s) are on {islands:,} small island(s), and are flagged."
+        )
+    dataset.flags = flags.tolist()
 
 
 @dataclass(frozen=True)
 class GraphRecipe(GraphOptions, Recipe):
-    """Graphs: edge lists with a table of nodes, GraphML, GML, networkx, PyG and sparse adjacency matrices."""
+    """Graphs: edge lists with a table of nodes, GraphML, GEXF, GML, Pajek, networkx, PyG and scipy."""
 
     exports = ("graphml", "xlsx")
     takes_side_table = True
@@ -63,12 +73,7 @@ class GraphRecipe(GraphOptions, Recipe):
         dataset = read_graph(
             data, self, next((step for step in fitted if isinstance(step, Attributes)), None)
         )
-        for step in fitted:
-            if (
-                isinstance(step, KnownNodes)
-                and not (is_known := step.positions(dataset.items.names) >= 0).all()
-            ):
-                flag_unreached(dataset, is_known)
+        flag_strangers(dataset, next((step for step in fitted if isinstance(step, KnownNodes)), None))
         return dataset
 
     def plan(self, dataset: Dataset, request: Request) -> Plan:
@@ -76,10 +81,17 @@ class GraphRecipe(GraphOptions, Recipe):
             raise unknown_name("features for graphs:", request.features, ["smoothing"])
         prepared, smoothing = [Attributes(), NodeScale()], Smoothing()
         vectors = [*prepared, smoothing]
+        plan = Plan(
+            vectors,
+            "dense",
+            views=smoothing.views,
+            left_out=partial(smoothing.left_out, dataset.items.adjacency),
+            settle=partial(smoothing.settle, dataset.items.adjacency),
+        )
         if request.encoder == "gae":
-            steps = [*prepared, Neighbourhoods()]
-            return Plan(steps, "gae", {}, {"phase1_epochs": 12, "t1": 2}, vectors, smoothing.views)
-        return Plan(vectors, "dense", views=smoothing.views)
+            steps, settings = [*prepared, Neighbourhoods()], {"phase1_epochs": 12, "t1": 2}
+            return replace(plan, features=steps, encoder="gae", settings=settings, guide=vectors)
+        return plan
 
     def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
         """A community's conductance, and the nodes with most edges within it."""
@@ -102,16 +114,16 @@ class GraphRecipe(GraphOptions, Recipe):
                 json.dumps([graph.names[row] for row in rows[:5]], ensure_ascii=False) for rows in central
             ],
         }
-        modularity = float((inside / total - (volumes / total) ** 2).sum())
+        quality = modularity(graph.adjacency, labels)
         # What the best split of a random graph reaches, after Reichardt and Bornholdt.
         by_chance = 0.97 * np.sqrt(len(labels) / graph.adjacency.nnz) * (1 - 1 / len(cards)) ** 0.5
         doubts = []
-        if modularity < by_chance:
+        if quality < by_chance:
             doubts.append(
                 f"A random graph with as many edges can reach a modularity of about {by_chance:.2f}."
             )
         written = {"communities.csv": csv_bytes(table)}
-        return Description(cards, {"modularity": modularity}, written, doubts)
+        return Description(cards, {"modularity": quality}, written, doubts)
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
         graph: Graph = dataset.items

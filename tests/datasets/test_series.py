@@ -82,7 +82,8 @@ def test_months_are_even_steps(read):
     months = pd.DataFrame(
         {"id": "a", "date": pd.date_range("2001-01-01", periods=240, freq="MS"), "x": range(240)}
     )
-    assert read(months) == {"a": list(range(240))}
+    assert read(months, align="start") == {"a": list(range(240))}
+    assert read(months)["a@2020-01-01"] == list(range(228, 240))
 
 
 def test_a_date_and_a_clock_column(read):

@@ -8,7 +8,7 @@ import torch
 from dcss import DCSS, InputError, registry
 from dcss_encoders.series.pairs import SequenceOptions
 from dcss_encoders.series.source import SeriesBatch
-from dcss_recipes.timeseries import band
+from dcss_recipes.profiles import band
 from helpers import QUICK, QUICK_FLAGS, accuracy, read_assignments, waveforms
 
 

@@ -6,14 +6,14 @@ import zlib
 from pathlib import Path
 
 MATRIX_MARKET = "Matrix Market"
-_GRAPH, _EXPORT = "Give it the suffix {} and use --recipe graph.", "Export it as CSV or Parquet."
+_GRAPH, _EXPORT = "Use --recipe graph.", "Export it as CSV or Parquet."
 # Each has its opening, and what to do about a file that our readers cannot take under its present name.
 FORMATS = {
     MATRIX_MARKET: (rb"%%MatrixMarket", "Use --recipe vectors."),
-    "GraphML": (rb"(?s)<(\?xml.*<)?graphml", _GRAPH.format(".graphml")),
-    "GEXF": (rb"(?s)<(\?xml.*<)?gexf", "Export it as GraphML."),
-    "Pajek": (rb"(%.*\s+)*\*(vertices\s+\d|network\s)", "Export it as GraphML."),
-    "GML": (rb"(creator .*\s+)?(version .*\s+)?graph\s*\[", _GRAPH.format(".gml")),
+    "GraphML": (rb"(?s)<(\?xml.*<)?graphml", _GRAPH),
+    "GEXF": (rb"(?s)<(\?xml.*<)?gexf", _GRAPH),
+    "Pajek": (rb"(%.*\s+)*\*(vertices\s+\d|network\s)", _GRAPH),
+    "GML": (rb"(creator .*\s+)?(version .*\s+)?graph\s*\[", _GRAPH),
     "HTML": (rb"<(!doctype html|html|table)\b", _EXPORT),
     "XML": (rb"<\?xml|<\w+[^<>\n]*>\s*<\w", _EXPORT),
     "JSON": (rb'(\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*\[', "Save one record a line, with the suffix .jsonl."),

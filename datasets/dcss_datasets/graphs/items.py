@@ -17,6 +17,7 @@ class GraphOptions(TableOptions):
     target_column: str | None = None
     weight_column: str | None = None
     weighted: bool = True
+    two_mode: bool | None = None
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Graph:
     number_names: list[str] | None = None
     categories: dict[str, np.ndarray] = field(default_factory=dict)
     indicators: Any = None  # the categories as a CSR array of zeros and ones
+    modes: list[str] | None = None  # the prefixes of two kinds of node, whose own ids may clash
 
     def degrees(self) -> np.ndarray:
         return self.adjacency.sum(1, dtype=np.float64)
@@ -71,9 +73,10 @@ class Attributes(Features):
     numbers: list[str] | None = None
     number_count: int = 0
     levels: dict[str, list[str]] = field(default_factory=dict)
+    modes: list[str] | None = None
 
     def fit(self, items: Graph, context: Context) -> list[str]:
-        self.numbers = items.number_names
+        self.numbers, self.modes = items.number_names, items.modes
         self.number_count = 0 if items.numbers is None else items.numbers.shape[1]
         for name, values in items.categories.items():
             levels, counts = np.unique(values[values != ""], return_counts=True)

@@ -1,11 +1,10 @@
-"""Graphs from edge lists, GraphML and GML, and from networkx, PyG and scipy objects."""
+"""Graphs from edge lists, markup files, and from networkx, PyG and scipy objects."""
 
 import io
 import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ import pandas as pd
 from dcss.contracts import Dataset
 from dcss.errors import InputError
 from dcss_datasets.files import arrays, plain
+from dcss_datasets.graphs import markup
 from dcss_datasets.graphs.edges import edges_of
 from dcss_datasets.graphs.items import Attributes, Graph, GraphOptions, adjacency_of
 from dcss_datasets.graphs.nodes import add_attributes, join_nodes
@@ -22,15 +22,29 @@ from dcss_datasets.tables.numbers import to_numbers
 from dcss_datasets.tables.schema import having
 from dcss_datasets.tables.table import Table, opened
 
-MARKUP = (".graphml", ".gml")
 EDGE_LISTS = (".edges", ".edgelist", ".el")
-DRAWING = {"x", "y", "z", "r", "g", "b", "size", "color", "graphics", "pos", "viz"}  # from Gephi and yEd
+DRAWING = {
+    "x",
+    "y",
+    "z",
+    "r",
+    "g",
+    "b",
+    "size",
+    "color",
+    "graphics",
+    "pos",
+    "viz",
+    "shape",
+}  # from Gephi and yEd
 
 
 def names_a_graph(data: Path | Table) -> bool:
     """In a table, the ends are named as such and share some of their values."""
     if isinstance(data, Path):
-        return plain.suffix_of(data) in MARKUP + EDGE_LISTS
+        return markup.is_markup(data) or plain.suffix_of(data) in EDGE_LISTS
+    if data.path and markup.is_markup(data.path):
+        return True
     if not data.is_readable() or (table := data.frame).shape[1] >= 12:
         return False
     if table.shape[1] < 4 and data.path and "edges" in headings.words(data.path.name):
@@ -60,24 +74,10 @@ def may_be_edges(data: Any) -> bool:
     )
 
 
-def _parse_markup(path: Path, encoding: str) -> Any:
-    import networkx as nx
-
-    try:
-        if plain.suffix_of(path) == ".graphml":
-            return nx.read_graphml(path)
-        # networkx refuses repeated edges, which published files have, unless the graph is a multigraph.
-        text = re.sub(r"\bmultigraph\s+\d", "", plain.read_text(path, encoding), count=1)
-        graph = nx.parse_gml(re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1), label=None)
-    except (nx.NetworkXError, ParseError, ValueError, KeyError) as error:
-        raise InputError(f"{path} cannot be read as a graph: {error}") from None
-    labels = nx.get_node_attributes(graph, "label")
-    return nx.relabel_nodes(graph, labels) if len(set(labels.values())) == len(graph) else graph
-
-
 def _from_networkx(network: Any, options: GraphOptions) -> tuple[list[str], np.ndarray, Any, pd.DataFrame]:
     number_of = {node: number for number, node in enumerate(network)}
-    edges = list(network.edges(data=True))
+    default = network.graph.get("edge_default", {})  # as GraphML can declare
+    edges = [(a, b, default | data) for a, b, data in network.edges(data=True)]
     ends = np.array([(number_of[a], number_of[b]) for a, b, _ in edges], np.int64).reshape(-1, 2)
     keys = {key for _, _, data in edges for key in data}
     wanted = [options.weight_column] if options.weight_column else ["weight", "value"]
@@ -87,7 +87,10 @@ def _from_networkx(network: Any, options: GraphOptions) -> tuple[list[str], np.n
     weights = None
     if key is not None and options.weighted:
         weights = to_numbers(pd.DataFrame({key: [data.get(key) for _, _, data in edges]}))[:, 0]
-    table = pd.DataFrame([data for _, data in network.nodes(data=True)], index=range(len(network)))
+    table = pd.DataFrame(
+        [network.graph.get("node_default", {}) | data for _, data in network.nodes(data=True)],
+        index=range(len(network)),
+    )
     drawn = [name for name in table if name in DRAWING and name not in (options.columns or ())]
     return list(map(str, network)), ends, weights, table.drop(columns=drawn)
 
@@ -104,10 +107,11 @@ def _frame(data: Any, notes: list[str]) -> pd.DataFrame:
 
 def _opened(data: Any, options: GraphOptions) -> Any:
     data = opened(data, options)
+    data = data.path if isinstance(data, Table) and data.path and markup.is_markup(data.path) else data
     if not isinstance(data, Path):
         return data
-    if plain.suffix_of(data) in MARKUP:
-        return _parse_markup(data, options.encoding)
+    if markup.is_markup(data):
+        return markup.parse(data, options.encoding)
     if plain.suffix_of(data) == ".mtx":
         return annotated.read_annotated(data, None).values
     return arrays.read_array(data) if data.suffix.lower() in arrays.SUFFIXES else Table(data, options)
@@ -120,7 +124,7 @@ def read_graph(data: Any, options: GraphOptions, expected: Attributes | None = N
     if isinstance(nodes, Table) and options.header is not None:
         nodes = Table(nodes.source, replace(options, header=None))  # that setting is about the edges
     notes: list[str] = []
-    table = None
+    table = modes = None
     if hasattr(edges, "edge_index"):
         names, ends = identity.row_numbers(edges.num_nodes), edges.edge_index.cpu().numpy().T
         weights = getattr(edges, "edge_weight", None)
@@ -131,7 +135,7 @@ def read_graph(data: Any, options: GraphOptions, expected: Attributes | None = N
     elif hasattr(edges, "tocoo") or (isinstance(edges, np.ndarray) and edges.shape[1:] not in [(2,), (3,)]):
         names, ends, weights = _from_matrix(edges)
     else:
-        names, ends, weights = edges_of(_frame(edges, notes), options, notes)
+        names, ends, weights, modes = edges_of(_frame(edges, notes), options, expected, notes)
 
     numbers = None
     if isinstance(nodes, Table):
@@ -139,7 +143,9 @@ def read_graph(data: Any, options: GraphOptions, expected: Attributes | None = N
         ends = renumbered[ends]
     elif nodes is not None and options.columns != []:
         numbers, table = _rows_for(names, nodes), None
-    graph = Graph(names, adjacency_of(names, ends, weights if options.weighted else None, notes), numbers)
+    graph = Graph(
+        names, adjacency_of(names, ends, weights if options.weighted else None, notes), numbers, modes=modes
+    )
     if table is not None and table.shape[1]:
         add_attributes(graph, table, options, expected, notes)
     if isinstance(graph.numbers, np.ndarray) and graph.numbers.size:

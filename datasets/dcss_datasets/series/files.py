@@ -12,6 +12,7 @@ from dcss_datasets.files import arrays, plain
 from dcss_datasets.files.folders import entries_of, files_in, is_hidden
 from dcss_datasets.series import layouts
 from dcss_datasets.series.items import Channels, Read, Series, SeriesOptions
+from dcss_datasets.series.samples import grouped
 from dcss_datasets.series.stacks import from_arrays
 from dcss_datasets.tables import cells, headings
 from dcss_datasets.tables.table import DELIMITED, SUFFIXES, Table
@@ -82,7 +83,7 @@ def _from_folder(path: Path, options: SeriesOptions, expected: Channels | None, 
             [],
         )
 
-    parts = [layouts.tidied(Table(path / name, options)).frame for name in ids]
+    parts = [layouts.tidied(Table(path / name, options), bool(options.time_column)).frame for name in ids]
     spelling = {headings.fold(column): column for column in parts[0].columns}
     for name, part in zip(ids, parts, strict=True):
         part.columns = [spelling.get(headings.fold(column), column) for column in part.columns]
@@ -91,9 +92,10 @@ def _from_folder(path: Path, options: SeriesOptions, expected: Channels | None, 
                 f"{name} and {ids[0]} differ in the column(s) {listing(sorted(map(str, differing)))}."
             )
     wanted = options.columns or (expected.channels if expected else None)
-    samples = layouts.samples_of(Table(pd.concat(parts, ignore_index=True), options), None, options, wanted)
+    joined = Table(pd.concat(parts, ignore_index=True), options)
+    samples = layouts.samples_of(joined, None, options, wanted, expected)
     samples.owners = pd.Series(np.repeat(ids, [len(part) for part in parts]))
-    return layouts.grouped(samples, options, expected)
+    return grouped(samples, options, expected)
 
 
 def names_series(data: Path | Table) -> bool:

@@ -17,8 +17,8 @@ def usual_step(times: list[np.ndarray]) -> float:
     return float(steps[abs(steps / median - 1) < 0.25].mean())
 
 
-def on_grid(times: np.ndarray, values: np.ndarray, step: float) -> np.ndarray:
-    """Each sample at its nearest step. Those that share a step are averaged; empty steps are NaN."""
+def on_grid(times: np.ndarray, values: np.ndarray, step: float, summed: np.ndarray) -> np.ndarray:
+    """Each sample at its nearest step. Readings are averaged, with NaN for none; amounts are summed."""
     jumps = np.diff(times) / step
     # Nearly even samples are counted, so that a slow drift of the clock makes no gaps.
     is_even = (abs(jumps - jumps.round()) < 0.25).all() and ((jumps == 0) | (jumps > 0.5)).all()
@@ -28,11 +28,13 @@ def on_grid(times: np.ndarray, values: np.ndarray, step: float) -> np.ndarray:
     sums, counts = np.zeros((2, int(slots[-1]) + 1, values.shape[1]))
     np.add.at(sums, slots.astype(int), np.where(np.isnan(values), 0, values))
     np.add.at(counts, slots.astype(int), ~np.isnan(values))
-    return sums / np.where(counts > 0, counts, np.nan)
+    has_row = np.bincount(slots.astype(int))[:, None] > 0
+    divisors = np.where(summed, (counts > 0) | ~has_row, counts)
+    return sums / np.where(divisors > 0, divisors, np.nan)
 
 
 def regular(
-    times: list[np.ndarray], values: list[np.ndarray], ids: list[str], step: float
+    times: list[np.ndarray], values: list[np.ndarray], ids: list[str], step: float, summed: np.ndarray
 ) -> list[np.ndarray]:
     steps = np.array([(series[-1] - series[0]) / step + 1 for series in times])
     samples = np.array([len(series) for series in times])
@@ -42,4 +44,4 @@ def regular(
             f"Series {ids[worst]!r} has {samples[worst]:,} samples over {steps[worst]:,.0f} steps. "
             "Look for a mistyped time, or choose a longer step with the setting step."
         )
-    return [on_grid(*series, step) for series in zip(times, values, strict=True)]
+    return [on_grid(*series, step, summed) for series in zip(times, values, strict=True)]

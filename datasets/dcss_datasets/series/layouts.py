@@ -1,14 +1,15 @@
 """Series in tables: a row each (wide), a column each, or a row per sample (long)."""
 
 from collections import Counter
-from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 
 from dcss.errors import InputError, listing
-from dcss_datasets.series import grid
-from dcss_datasets.series.items import Channels, Read, Series, SeriesOptions
+from dcss_datasets.series.events import accounts, are_events
+from dcss_datasets.series.items import Channels, Read, Series, SeriesOptions, Timing
+from dcss_datasets.series.samples import Samples, grouped
 from dcss_datasets.tables import cells, columns, dates, headings, identity, numbers
 from dcss_datasets.tables.roles import LABEL, is_prose
 from dcss_datasets.tables.schema import NUMERIC, having, left_out
@@ -16,6 +17,16 @@ from dcss_datasets.tables.table import Table
 
 TIME_WORDS = {"time", "timestamp", "datetime", "date", "t", "ts", "ds", "step", "timestep", "period", "datum"}
 UNIT_WORDS = {"second", "seconds", "minute", "hour", "day", "week", "month", "year", "frame", "cycle", "tick"}
+LEAST_RECORDING = 100  # rows, from which two columns of dates and numbers are one
+MOST_LOG_COLUMNS, LEAST_RETURNS = (
+    12,
+    0.15,
+)  # the latter is the share of events that are not an account's first
+DATE_PARTS = ("year", "month", "day", "hour", "minute")
+CALENDAR_WORDS = {
+    "year", "yr", "quarter", "qtr", "season", "month", "mnth", "week", "weekday", "weekend", "dow",
+    "dayofweek", "day", "dayofyear", "doy", "hour", "hr", "minute", "holiday", "workingday",
+}  # fmt: skip
 
 
 def time_column(table: pd.DataFrame, chosen: str | None) -> object | None:
@@ -35,6 +46,21 @@ def time_column(table: pd.DataFrame, chosen: str | None) -> object | None:
         if found:
             return found[0]
     return None
+
+
+def _is_of_the_calendar(column: pd.Series) -> bool:
+    words = set(headings.words(column.name)) - {
+        "of",
+        "is",
+        "number",
+        "num",
+        "no",
+        "iso",
+        "calendar",
+        "fiscal",
+    }
+    is_named = bool(words) and words <= CALENDAR_WORDS
+    return is_named and all(cell.removesuffix(".0").isalnum() for cell in cells.filled_cells(column, 50))
 
 
 def _usual_stem(table: pd.DataFrame) -> str:
@@ -76,30 +102,61 @@ def _joined_date_and_clock(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _series_column(table: pd.DataFrame, time: object | None, chosen: str | None) -> object | None:
+def _joined_parts_of_dates(table: pd.DataFrame) -> pd.DataFrame:
+    """Columns for the year, the month and perhaps the day and the hour, where there is none of dates."""
+    found = (headings.find_column(table.columns[:50], part) for part in DATE_PARTS)
+    parts = dict(zip(DATE_PARTS, takewhile(lambda name: name is not None, found), strict=False))
+    if len(parts) < 2 or any(dates.looks_like_dates(table[name]) for name in table.columns[:50]):
+        return table
+    fields = {part: pd.to_numeric(table[name], errors="coerce") for part, name in parts.items()}
+    times = pd.to_datetime(pd.DataFrame({"day": 1} | fields), errors="coerce")
+    return table if times.isna().any() else table.drop(columns=list(parts.values())).assign(date=times)
+
+
+def _is_panel(table: pd.DataFrame, time: object, candidates: list[object]) -> bool:
+    """Whether one of the columns has a row for each of its values at most of the times."""
+    cells_each = len(table) / table[time].nunique()
+    return any(
+        2 * cells_each > table[name].nunique() > 1 and table.duplicated([name, time]).mean() < 0.05
+        for name in candidates
+    )
+
+
+def _series_column(
+    table: pd.DataFrame, time: object | None, chosen: str | None, is_log: bool = False
+) -> object | None:
     """In a long table, the column that tells the series apart."""
     if chosen:
         return columns.named_column(table, chosen)
     names = [name for name in table.columns if name != time and headings.fold(name) not in headings.ANSWERS]
-    repeating = [name for name in names[:50] if not cells.as_text(table[name]).is_unique]
+    repeating = [name for name in names[:50] if is_log or not cells.as_text(table[name]).is_unique]
     named = [name for name in repeating if headings.names_an_id(name)]
     textual = [name for name in repeating if numbers.number_share(table[name]) < 0.5]
     if time is None:
         return named[0] if named else None
-    if cells.as_text(table[time]).is_unique and not named and not textual:
+    # In a log, the numbers of orders and products repeat too, and would tell the rows apart better.
+    holders = [name for name in [*named, *textual] if headings.names_an_account(name)]
+    if holders and (is_log or not _is_panel(table, time, [*named, *textual])):
+        return holders[0]
+    # A few repeated times, as daylight saving brings, do not make several series.
+    if table[time].duplicated().mean() < 0.05 and not named and not textual:
         return None
-    leading = [name for name in repeating[:1] if 2 * table[name].nunique() <= len(table)]
+    leading = [name for name in repeating[:1] if 2 * table[name].nunique() <= len(table) and len(names) > 1]
     candidates = list(dict.fromkeys([*named, *textual, *leading]))
     clashes = [int(table.duplicated([name, time]).sum()) for name in candidates]
     return candidates[int(np.argmin(clashes))] if candidates else None
 
 
 def _value_columns(
-    table: Table, names: list[object], wanted: list[str] | None, empty_too: bool = False
+    table: Table,
+    names: list[object],
+    wanted: list[str] | None,
+    may_be_none: bool = False,
+    empty_too: bool = False,
 ) -> tuple[list[object], list[str]]:
     """Those of these columns that hold measurements, and notes on the others."""
     frame, schema = table.frame, table.schema
-    if wanted:
+    if wanted or (wanted is not None and may_be_none):
         return columns.match(frame, wanted), []
 
     def is_measured(name: object) -> bool:
@@ -111,7 +168,7 @@ def _value_columns(
         return is_counter and not (headings.names_an_id(name) or headings.is_unnamed(name))
 
     used = list(filter(is_measured, names))
-    if not used:
+    if not (used or may_be_none):
         raise InputError(
             f"The table has no column of numbers to follow over time; it has {listing(frame.columns)}. "
             "Name one with --column."
@@ -119,64 +176,39 @@ def _value_columns(
     return used, left_out(schema, sorted(set(names) - set(used), key=names.index))
 
 
-@dataclass
-class Samples:
-    """Timed rows of values, before they are sorted into series."""
-
-    owners: pd.Series
-    times: np.ndarray | None
-    values: np.ndarray
-    channels: list[str] | None
-    notes: list[str]
+def _times(column: pd.Series, options: SeriesOptions, expected: Channels | None) -> tuple[np.ndarray, bool]:
+    """The times, and whether they go by the calendar."""
+    is_wanted = options.align == "calendar" and (expected is None or expected.timing is not None)
+    if is_wanted and dates.holds_dates(column) and not (options.step and dates.counts_from_1970(column)):
+        return dates.to_local_times(column, options.dates, options.timezone), True
+    return dates.to_times(column, options.dates, options.decimal), False
 
 
 def samples_of(
-    source: Table, owner: object | None, options: SeriesOptions, wanted: list[str] | None
+    source: Table,
+    owner: object | None,
+    options: SeriesOptions,
+    wanted: list[str] | None,
+    expected: Channels | None,
 ) -> Samples:
     table = source.frame
     time = time_column(table, options.time_column)
-    used, notes = _value_columns(source, [name for name in table if name not in (owner, time)], wanted)
-    when = None if time is None else dates.to_times(table[time], options.dates, options.decimal)
+    when, is_dated = (None, False) if time is None else _times(table[time], options, expected)
+    names = [name for name in table if name not in (owner, time)]
+    calendar = [name for name in names if time is not None and _is_of_the_calendar(table[name])]
+    may_be_none = is_dated and owner is not None
+    used, notes = _value_columns(
+        source, [name for name in names if name not in calendar], wanted, may_be_none
+    )
+    if calendar and not wanted:
+        notes.append(f"Left out {listing(calendar)} (parts of the date).")
     owners = pd.Series("0", table.index) if owner is None else cells.as_text(table[owner])
     roles = {"the series from": owner, "the time from": time}
     found = [f"{role} {name!r}" for role, name in roles.items() if name is not None]
-    notes.insert(0, f"Took {', '.join([*found, f'the values from {listing(used)}'])}.")
-    names = list(map(str, used)) if any(isinstance(name, str) for name in used) else None
-    return Samples(
-        owners, when, numbers.to_numbers(table[used], options.decimal, options.missing), names, notes
-    )
-
-
-def grouped(samples: Samples, options: SeriesOptions, expected: Channels | None) -> Read:
-    codes, ids = identity.groups_of(samples.owners)
-    if "" in ids:
-        raise InputError(f"Row {int(np.argmax(codes == ids.index(''))) + 1} names no series.")
-    order = np.argsort(codes, kind="stable") if samples.times is None else np.lexsort((samples.times, codes))
-    borders = np.bincount(codes).cumsum()[:-1]
-    values, step = np.split(samples.values[order], borders), None
-    if samples.times is not None:
-        when = np.split(samples.times[order], borders)
-        own = grid.usual_step(when)
-        step = options.step or (expected and expected.step) or own
-        if (
-            not options.step
-            and max(map(len, when)) > 1
-            and max(series[-1] - series[0] for series in when) < step / 2
-        ):
-            raise InputError(
-                f"The samples are {own:g} apart, and the model's were {step:g} (seconds, for dates). "
-                "If these times are in another unit, such as days, set step to the model's in that unit."
-            )
-        if repeats := sum(int((np.diff(series) == 0).sum()) for series in when):
-            if repeats > 0.4 * len(order) and not options.step:
-                raise InputError(
-                    f"{repeats:,} rows repeat a time within their series. Name the series' column with "
-                    "--id-column, give each kind of reading its own column, or set step to average them."
-                )
-            samples.notes.append(f"Averaged {repeats:,} sample(s) that repeat a time.")
-        values = grid.regular(when, values, ids, step)
-        samples.notes.append(f"One step is {step:g} (seconds, for dates).")
-    return Series(values, samples.channels, step), ids, samples.notes
+    notes.insert(0, f"Took {', '.join([*found, f'the values from {listing(used) or None}'])}.")
+    channels = list(map(str, used)) if source.has_header else None
+    values = numbers.to_numbers(table[used], options.decimal, options.missing)
+    return Samples(owners, owner, when, is_dated, values, channels, notes)
 
 
 def _wide(source: Table, options: SeriesOptions) -> Read:
@@ -216,8 +248,9 @@ def _in_time_order(names: list[object], options: SeriesOptions) -> list[object]:
     return names
 
 
-def tidied(table: Table) -> Table:
+def tidied(table: Table, is_timed_by_hand: bool = False) -> Table:
     frame = _joined_date_and_clock(_with_index_as_columns(table.frame))
+    frame = frame if is_timed_by_hand else _joined_parts_of_dates(frame)
     return table if frame is table.frame else Table(frame, table.options)
 
 
@@ -229,26 +262,55 @@ def _layout(table: pd.DataFrame, options: SeriesOptions, expected: Channels | No
     if owner is not None and not cells.as_text(table[owner]).is_unique:
         return "long"
     has_channels = expected and expected.channels and set(expected.channels) <= set(table.columns)
-    if has_channels or (options.window and (time is not None or table.shape[1] < options.window)):
+    is_narrow = isinstance(options.window, int) and table.shape[1] < options.window
+    others = [name for name in table.columns if name != time]
+    are_alike = len(others) > 2 and len(set(map(headings.stem, others))) == 1  # as meter1, meter2, … are
+    is_by_column = isinstance(options.window, str) and are_alike
+    if has_channels or (options.window and (time is not None or is_narrow) and not is_by_column):
+        return "long"
+    if time is not None and len(others) == 1 and not expected:
         return "long"
     return "wide" if time is None or options.id_column or _names_rows(table, time) else "columns"
 
 
 def from_table(source: Table, options: SeriesOptions, expected: Channels | None) -> Read:
-    notes, source = source.notes, tidied(source)
+    notes, source = source.notes, tidied(source, bool(options.time_column))
     table = source.frame
-    layout = _layout(table, options, expected) if options.layout == "auto" else options.layout
+    fitted = Timing(**expected.timing) if expected and expected.timing else None
+    layout: str = "events" if fitted and fitted.period else options.layout
+    layout = _layout(table, options, expected) if layout == "auto" else layout
     if layout == "wide":
         series, ids, more = _wide(source, options)
     else:
         time = time_column(table, options.time_column)
-        owner = _series_column(table, time, options.id_column) if layout == "long" else None
-        wanted = options.columns or (expected.channels if expected and layout == "long" else None)
-        series, ids, more = grouped(samples_of(source, owner, options, wanted), options, expected)
+        owner = (
+            None
+            if layout == "columns"
+            else _series_column(table, time, options.id_column, layout == "events")
+        )
+        wanted = options.columns or (expected.channels if expected and layout != "columns" else None)
+        samples = samples_of(source, owner, options, wanted, expected)
+        if layout == "events" or (
+            options.layout == "auto" and not (expected or options.window) and are_events(samples)
+        ):
+            layout, (series, ids, more) = "events", accounts(samples, options, fitted, wanted)
+        elif not samples.values.shape[1]:
+            raise InputError(
+                "The table has no column of numbers to follow over time. For a log, set layout=events."
+            )
+        else:
+            series, ids, more = grouped(samples, options, expected, are_channels=layout == "long")
     if layout == "columns":
         ids = series.channels or identity.row_numbers(series.values[0].shape[1])
-        series = Series(list(series.values[0].T[:, :, None]), None, series.step)
-    unit = {"wide": "series", "long": "sample", "columns": "time, and a column per series"}[layout]
+        spans = None if series.spans is None else series.spans.repeat(len(ids), 0)
+        series = Series(list(series.values[0].T[:, :, None]), None, series.step, spans, series.timing)
+    units = {
+        "wide": "series",
+        "long": "sample",
+        "events": "event",
+        "columns": "time, and a column per series",
+    }
+    unit = units[layout]
     return series, ids, [f"Read the table as having a row per {unit} (layout={layout}).", *notes, *more]
 
 
@@ -270,9 +332,16 @@ def holds_series(source: Table) -> bool:
         time = time_column(table, None)
     except InputError:
         return False
-    owner = None if time is None else _series_column(table, time, None)
-    if owner is None or any(is_prose(source.frame[name]) for name in having(source.schema, "text")):
+    if time is None or any(is_prose(source.frame[name]) for name in having(source.schema, "text")):
         return False
+    owner = _series_column(table, time, None)
+    if owner is None:
+        return table.shape[1] == 2 and len(table) >= LEAST_RECORDING and dates.holds_dates(table[time])
+    is_holder = headings.names_an_account(owner) or (headings.names_an_id(owner) and table.shape[1] < 5)
+    if is_holder and table.shape[1] <= MOST_LOG_COLUMNS and dates.holds_dates(table[time]):
+        visits = table.drop_duplicates([owner, time])[owner]
+        if visits.duplicated().mean() > LEAST_RETURNS and headings.names_an_id(owner):
+            return True
     if any(name != owner and table[name].is_unique for name in identity.id_columns(table, besides=[time])):
         return False
     # Without an id's name, series show in how many samples each has and in sharing their times.

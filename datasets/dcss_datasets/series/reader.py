@@ -9,35 +9,20 @@ import numpy as np
 from dcss.contracts import Dataset
 from dcss.errors import InputError, listing
 from dcss_datasets.files import arrays
+from dcss_datasets.series import calendar, windows
 from dcss_datasets.series.items import MOST_STEPS, Channels, Series, SeriesOptions
 from dcss_datasets.series.stacks import from_arrays
 from dcss_datasets.tables.table import Table, opened
 
-
-def _windows(series: Series, ids: list[str], window: int, stride: int) -> tuple[list[str], list[str]]:
-    """Cut the series in place. A window's id is its series' id and its first step."""
-    cut = [
-        (f"{name}@{start}", values[start : start + window])
-        for name, values in zip(ids, series.values, strict=True)
-        for start in range(0, max(1, len(values) - window + 1), stride)
-    ]
-    filled = [(name, values) for name, values in cut if not np.isnan(values).all()]
-    rest = sum((len(values) - window) % stride for values in series.values if len(values) > window)
-    notes = [f"Cut {len(ids):,} recording(s) into windows of {window:,} steps, one every {stride:,}."]
-    if rest > 0:
-        notes.append(f"Left out {rest:,} step(s) after the last whole window.")
-    if len(filled) < len(cut):
-        notes.append(f"Left out {len(cut) - len(filled):,} window(s) without values.")
-    series.values = [values for _, values in filled]
-    return [name for name, _ in filled], notes
+LEAST_WINDOWS = 3.5
 
 
-def _without_gaps(values: np.ndarray) -> tuple[np.ndarray, int]:
-    """Empty steps at the end are padding and go. Other gaps are bridged by straight lines, and counted."""
+def _without_gaps(values: np.ndarray, is_padded: bool) -> tuple[np.ndarray, int]:
+    """Empty steps at the end may be padding, which goes. Other gaps are bridged by lines, and counted."""
     missing = np.isnan(values)
     if not missing.any():
         return values, 0
-    length = np.flatnonzero(~missing.all(1))[-1] + 1
+    length = np.flatnonzero(~missing.all(1))[-1] + 1 if is_padded else len(values)
     values, missing, steps = values[:length].copy(), missing[:length], np.arange(length)
     for channel, gaps in zip(values.T, missing.T, strict=True):
         if not gaps.all():
@@ -56,6 +41,43 @@ def _check(series: Series, ids: Sequence[str]) -> None:
             raise InputError(f"Series {name!r} has {values.shape[1]} channel(s), and {ids[0]!r} has {count}.")
 
 
+def _window(series: Series, options: SeriesOptions, is_fitted: bool, notes: list[str]) -> int | str | None:
+    """One dated recording cannot be clustered as a whole, so its days, weeks or years are."""
+    if series.timing and series.step and len(series) == 1 and not (is_fitted or options.window):
+        window = windows.usual_window(series.step)
+        if len(series.values[0]) * series.step > LEAST_WINDOWS * windows.size_of(window):
+            series.timing.window = window
+            notes.append(f"Took window={window}, since there is only one recording.")
+    return options.window or (series.timing.window if series.timing else None)
+
+
+def _prepare(
+    series: Series, ids: list[str], options: SeriesOptions, expected: Channels | None, notes: list[str]
+) -> list[str]:
+    """Check, cut, bridge and align the series in place, and give their ids."""
+    window = _window(series, options, expected is not None, notes)
+    overlap = windows.size_of(window) / windows.size_of(options.stride) if window and options.stride else 1
+    if sum(values.size for values in series.values) * max(1, overlap) > MOST_STEPS:
+        raise InputError(
+            f"The series, or their windows, have over {MOST_STEPS:,} values. Average or thin them."
+        )
+    series.values = [np.asarray(values, np.float64) for values in series.values]
+    _check(series, ids)
+    if window:
+        ids = windows.cut(series, ids, window, options.stride or window, notes)
+    bridged = [_without_gaps(values, not isinstance(window, str)) for values in series.values]
+    series.values = [values for values, _ in bridged]
+    if gaps := sum(count for _, count in bridged):
+        notes.append(
+            f"Filled {gaps:,} missing value(s) in {sum(count > 0 for _, count in bridged):,} series."
+        )
+    if series.timing:
+        series.timing.is_cut = isinstance(window, str)
+    if series.timing and not window:
+        notes += calendar.align(series, series.timing, expected is not None)
+    return ids
+
+
 def read_series(data: Any, options: SeriesOptions, expected: Channels | None = None) -> Dataset:
     skipped: list[str] = []
     data = opened(data, options)
@@ -67,24 +89,14 @@ def read_series(data: Any, options: SeriesOptions, expected: Channels | None = N
         series, ids, notes = from_file(data, options, expected, skipped)
     else:
         # With a window, a matrix narrower than it is one recording.
-        is_recording = options.window and getattr(data, "ndim", 0) == 2 and data.shape[1] < options.window
+        is_recording = (
+            isinstance(options.window, int)
+            and getattr(data, "ndim", 0) == 2
+            and data.shape[1] < options.window
+        )
         series, ids, notes = from_arrays([data] if is_recording else data, options.axes, expected)
-    overlap = options.window / options.stride if options.window and options.stride else 1
-    if sum(values.size for values in series.values) * max(1, overlap) > MOST_STEPS:
-        raise InputError(
-            f"The series, or their windows, have over {MOST_STEPS:,} values. Average or thin them."
-        )
-    series.values = [np.asarray(values, np.float64) for values in series.values]
-    _check(series, ids)
-    if options.window:
-        ids, window_notes = _windows(series, ids, options.window, options.stride or options.window)
-        notes += window_notes
-    bridged = [_without_gaps(values) for values in series.values]
-    series.values = [values for values, _ in bridged]
-    if gaps := sum(count for _, count in bridged):
-        notes.append(
-            f"Filled {gaps:,} missing value(s) in {sum(count > 0 for _, count in bridged):,} series."
-        )
+    if series.activity is None:
+        ids = _prepare(series, ids, options, expected, notes)
     lengths = sorted({len(values) for values in series.values})
     steps = f"{lengths[0]:,}" + f" to {lengths[-1]:,}" * (len(lengths) > 1)
     count = series.values[0].shape[1]

@@ -14,6 +14,7 @@ from dcss_datasets.tables import cells, headings, numbers
 LONGEST = 60  # characters
 COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])(\.0)?"
 _EPOCH = r"[12]\d{9}(\d{3})*(\.\d+)?"
+_ZONE = r"(\d:\d\d(?::[\d.]+)?) ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
 _DATE = (
     r"\d{1,4}[-/.]\d{1,2}([-/.]\d{1,4})?([ T].*)?"  # 2024-01-31 or 31.01.24, perhaps with a time
     r"|.*\b[a-z]{3,9}\b.*\d{4}.*|\d+[- ][a-z]{3}[- ]\d\d"  # with the month's name
@@ -107,7 +108,40 @@ def to_times(column: pd.Series, order: str, decimal: str) -> np.ndarray:
         times = parse_dates(column, order)[0]
     else:
         times = numbers.to_numbers(column.to_frame(), decimal)[:, 0]
+    return _complete(times, column)
+
+
+def _complete(times: np.ndarray, column: pd.Series) -> np.ndarray:
     if not np.isfinite(times).all():
         row = int(np.isfinite(times).argmin())
         raise InputError(f"Column {column.name!r}, row {row + 1}: {str(column.iloc[row])!r} is not a time.")
     return times
+
+
+def holds_dates(column: pd.Series) -> bool:
+    """Days of the calendar, and not just times of day or durations."""
+    is_clock = any(re.match(r"\d+:", cell) for cell in cells.filled_cells(column, 1))
+    return counts_from_1970(column) or (
+        looks_like_dates(column) and not is_clock and not types.is_timedelta64_dtype(column)
+    )
+
+
+def to_local_times(column: pd.Series, order: str, zone: str | None) -> np.ndarray:
+    """Seconds since 1970 on the clock that the dates show, or on that of `zone` if they say their own."""
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        is_absolute, bare = True, column.dt.tz_localize(None)
+    elif types.is_datetime64_any_dtype(column) or counts_from_1970(column):
+        is_absolute, bare = not types.is_datetime64_any_dtype(column), column
+    else:
+        text = cells.as_text(column).str.strip()
+        bare = text.str.replace(_ZONE, r"\1", regex=True)
+        is_absolute = bool((bare != text).any())
+    seconds = _complete(parse_dates(column if zone and is_absolute else bare, order)[0], column)
+    if not (zone and is_absolute):
+        return seconds
+    try:
+        return _seconds(
+            pd.Series(pd.to_datetime(seconds, unit="s", utc=True).tz_convert(zone).tz_localize(None))
+        )
+    except (KeyError, ValueError):
+        raise InputError(f"{zone!r} is not a time zone. Name one such as Europe/Berlin.") from None

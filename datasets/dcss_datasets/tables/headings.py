@@ -14,6 +14,20 @@ TEXT_WORDS = {
     "ticket", "note", "post", "complaint", "issue", "sentence", "question", "feedback", "tweet", "title",
     "subject", "summary", "query", "answer", "response",
 }  # fmt: skip
+ACCOUNT_WORDS = {
+    "customer",
+    "cust",
+    "client",
+    "user",
+    "account",
+    "member",
+    "card",
+    "buyer",
+    "visitor",
+    "donor",
+}
+QUANTITY_WORDS = {"quantity", "qty", "units", "items", "orders", "purchases"}
+MONEY_WORDS = {"amount", "amt", "sales", "revenue", "spend", "spent", "paid", "payment", "turnover"}
 ENDS = [
     ("source", "target"),
     ("from", "to"),
@@ -69,6 +83,21 @@ def names_a_category(name: object) -> bool:
 def names_a_date(name: object) -> bool:
     parts = words(name)
     return bool(parts) and (parts[-1] in DATE_WORDS or parts[0] == "date")
+
+
+def names_an_account(name: object) -> bool:
+    return not ACCOUNT_WORDS.isdisjoint(word.removesuffix("id") for word in words(name))
+
+
+def names_a_quantity(name: object) -> bool:
+    return not QUANTITY_WORDS.isdisjoint(words(name))
+
+
+def names_an_amount(name: object) -> bool:
+    """What adds up over time, and is 0 when nothing happens."""
+    if {"mean", "average", "avg", "rate", "per", "cumulative", "pct", "unit"} & set(words(name)):
+        return False
+    return names_a_quantity(name) or not MONEY_WORDS.isdisjoint(words(name)) or words(name) == ("total",)
 
 
 def names_text(name: object) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dcss.contracts import Features
+from dcss_encoders.graphs.communities import are_islands, components
 from dcss_encoders.graphs.scaling import Nodes
 
 ROUNDS = 10  # of averaging among new nodes, after all have been reached
@@ -26,9 +27,11 @@ class KnownNodes(Features):
     vectors: np.ndarray | None = None
     projection: np.ndarray | None = None  # from a node's attributes to the vector that they suggest
     edge_weight: float = 1.0  # the mean
+    on_islands: np.ndarray | None = None
 
     def remember(self, nodes: Nodes, vectors: np.ndarray) -> None:
         self.node_names = np.frombuffer(json.dumps(nodes.names).encode(), np.uint8)
+        self.on_islands = are_islands(components(nodes.adjacency))
         self.vectors = vectors.astype(np.float16)
         self.edge_weight = float(nodes.adjacency.data.mean(dtype=np.float64))
         if nodes.attributes is not None:

@@ -15,6 +15,8 @@ class Nodes(NamedTuple):
     names: list[str]
     adjacency: Any
     attributes: np.ndarray | None
+    is_rich: bool = False  # whether there are many, as words are
+    is_two_mode: bool = False
 
 
 def are_counts(values: Any) -> bool:
@@ -74,4 +76,5 @@ class NodeScale(Features):
         if self.mean is None or (items.numbers is None and not items.categories):
             return Nodes(items.names, items.adjacency, None)
         scores = Pca(mean=self.mean, axes=self.axes).transform(self._joined(items, context), context)
-        return Nodes(items.names, items.adjacency, scores)
+        is_rich = len(items.categories) + (0 if items.numbers is None else items.numbers.shape[1]) >= WIDE
+        return Nodes(items.names, items.adjacency, scores, is_rich, items.modes is not None)

@@ -25,7 +25,8 @@ def random_kernels(channels: int) -> Tensor:
     kernels = patterns[torch.arange(KERNELS) % len(patterns)]
     # These sum to zero and so cannot see the level, for which a few plain averages stand in.
     kernels[torch.randperm(KERNELS)[: KERNELS // 24]] = 1
-    used = torch.rand(KERNELS, channels) < 2 / channels
+    # Many see a single channel, so that a series that lacks another can still be placed.
+    used = torch.rand(KERNELS, channels) < torch.rand(KERNELS, 1).square() * 4 / (channels + 2)
     used[torch.arange(KERNELS), torch.randint(channels, (KERNELS,))] = True
     return (kernels[:, :, None] * used[:, None]).flatten(1).T
 
@@ -36,6 +37,7 @@ class RandomConvolutions(Features):
 
     extracts = True
 
+    masks: bool = False  # whether a pattern on a missing channel is NaN
     positions: int = 0
     dilations: list[int] | None = None
     kernels: np.ndarray | None = None
@@ -59,8 +61,10 @@ class RandomConvolutions(Features):
         self.kernels, self.thresholds = kernels.numpy(), (answers + 1e-3 * torch.randn_like(answers)).numpy()
         self.spreads = np.ones(PATTERNS, np.float32)
         sample = self._features(items.to(context.device), torch.randperm(len(items))[:256].to(context.device))
-        self.spreads = np.sqrt(sample[:, :PATTERNS].astype(np.float32).std(0) + 1e-3)
-        return ["Took features from random dilated convolutions."]
+        self.spreads = np.sqrt(
+            np.ma.masked_invalid(sample[:, :PATTERNS].astype(np.float32)).std(0).filled(1) + 1e-3
+        )
+        return []
 
     def transform(self, items: SeriesSource, context: Context) -> np.ndarray:
         return self._features(items.to(context.device), torch.arange(len(items), device=context.device))
@@ -77,6 +81,8 @@ class RandomConvolutions(Features):
         waves *= torch.tensor(WAVES, device=device)[:, None] / waves.abs().sum(1, keepdim=True).clamp_min(1)
         offsets = dilations[:, None, None] * (torch.arange(TAPS, device=device) - TAPS // 2)
 
+        channels = kernels.unflatten(1, (TAPS, -1)).abs().sum(1).transpose(0, 1).flatten(1)  # of each pattern
+
         features = torch.empty(len(indices), len(WAVES) * PATTERNS, dtype=torch.float16)
         # On a CPU, a batch's answers should fit in the cache.
         batch = max(1, (2**10 if device.type == "cpu" else 2**16) // self.positions)
@@ -84,5 +90,8 @@ class RandomConvolutions(Features):
             places = (where * source.lengths[part, None]).long()[:, None, :, None]
             windows = source.at(part, places + offsets).values.flatten(3)
             signs = (windows @ kernels).sub_(thresholds[:, None]).sign_()
-            rows.copy_(((waves @ signs).transpose(1, 2).flatten(2) / spreads).flatten(1))
+            pooled = (waves @ signs).transpose(1, 2).flatten(2) / spreads
+            if self.masks:
+                pooled.masked_fill_((source.absent[part].float() @ channels > 0)[:, None], torch.nan)
+            rows.copy_(pooled.flatten(1))
         return features.numpy()

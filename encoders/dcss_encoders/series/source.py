@@ -19,8 +19,9 @@ class SeriesBatch(NamedTuple):
 
 
 class SeriesSource(Source):
-    def __init__(self, values: Tensor, lengths: Tensor, typical_length: int) -> None:
+    def __init__(self, values: Tensor, lengths: Tensor, typical_length: int, absent: Tensor) -> None:
         self.values, self.lengths = values, lengths
+        self.absent = absent  # [series, channels]: whether a channel is wholly missing, and so holds zeros
         self.starts = lengths.cumsum(0) - lengths
         self.longest = int(lengths.max())
         self.description = {"channels": values.shape[1], "length": typical_length}
@@ -48,7 +49,12 @@ class SeriesSource(Source):
         return self.at(indices, torch.arange(longest, device=indices.device)[None])
 
     def to(self, device: torch.device) -> "SeriesSource":
-        return SeriesSource(self.values.to(device), self.lengths.to(device), self.description["length"])
+        return SeriesSource(
+            self.values.to(device),
+            self.lengths.to(device),
+            self.description["length"],
+            self.absent.to(device),
+        )
 
 
 @dataclass
@@ -91,7 +97,8 @@ class SeriesScale(Features):
             values = np.add.reduceat(values, firsts) / np.diff(firsts, append=len(values))[:, None]
             lengths = -(-lengths // self.factor)
         scaled = torch.from_numpy(np.nan_to_num(values).astype(np.float32))
-        return SeriesSource(scaled, torch.from_numpy(lengths), self.typical_length)
+        absent = torch.from_numpy(np.isnan([series[0] for series in items]))
+        return SeriesSource(scaled, torch.from_numpy(lengths), self.typical_length, absent)
 
 
 @dataclass
