@@ -144,6 +144,7 @@ class Description:
     measures: dict[str, float] = field(default_factory=dict)  # of the whole result
     files: Mapping[str, Content] = field(default_factory=dict)  # written beside the assignments
     doubts: list[str] = field(default_factory=list)  # reasons of the domain's own not to trust the result
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

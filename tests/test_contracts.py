@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn.datasets import make_blobs
@@ -25,16 +26,33 @@ def ramps():
     return [line + rng.normal(0, 0.02, len(line)) for line in lines], truth
 
 
+def channels():
+    lines, truth = ramps()
+    return [np.stack([line, line**2], 1) for line in lines], truth
+
+
+def purchases():
+    rng, truth = np.random.default_rng(0), np.arange(60) % 3
+    days = pd.Timestamp("2026-01-01") + pd.to_timedelta(100 * truth + rng.integers(9, size=60), "D")
+    return pd.DataFrame(
+        {"customer_id": range(60), "date": days, "amount": 9.0**truth + rng.random(60)}
+    ), truth
+
+
 EXAMPLES = {
     "vectors": vectors,
     "table": customers,
     "counts": gene_counts,
     "images": drawn_shapes,
     "timeseries": ramps,
+    "channels": channels,
+    "log": purchases,
     "graph": communities,
     "text": tickets,
 }
-RECIPES = {"table": "vectors", "counts": "vectors"}  # the other examples are named for theirs
+# The other examples are named for their recipes.
+RECIPES = {"table": "vectors", "counts": "vectors", "channels": "timeseries", "log": "timeseries"}
+OPTIONS = {"log": {"layout": "events"}}
 # Each case is an example and the choices that lead it through particular registered parts.
 CASES = [
     ("vectors", {}),
@@ -50,6 +68,8 @@ CASES = [
     ("timeseries", {"features": "resampled"}),
     ("timeseries", {"encoder": "cnn1d"}),
     ("timeseries", {"encoder": "gru"}),
+    ("channels", {}),
+    ("log", {}),
     ("graph", {}),
     ("graph", {"encoder": "gae"}),
     ("text", {}),
@@ -66,7 +86,7 @@ PRETRAINED = {"checkpoint", "dinov2", "hf", "moco", "simclr", "torchvision"}
 def fitted(request):
     example, choices = request.param
     (items, truth), recipe = EXAMPLES[example](), RECIPES.get(example, example)
-    settings = {} if choices.get("encoder") == "identity" else QUICK
+    settings = {} if choices.get("encoder") == "identity" else QUICK | OPTIONS.get(example, {})
     return dcss.DCSS(3, recipe=recipe, settings=settings, **choices).fit(items), items, truth
 
 
@@ -74,11 +94,15 @@ def test_the_cases_cover_the_registry():
     used = {"recipe": set(), "encoder": set(), "features": set(PRETRAINED)}
     for example, choices in CASES:
         recipe = RECIPES.get(example, example)
-        job = read_job(EXAMPLES[example]()[0], Choices(3, recipe, **choices))
+        job = read_job(
+            EXAMPLES[example]()[0], Choices(3, recipe, settings=OPTIONS.get(example, {}), **choices)
+        )
         plan = job.recipe.plan(job.dataset, job.request)
         used["recipe"].add(recipe)
         used["encoder"].add(job.request.encoder or plan.encoder)
-        used["features"] |= {registry.name_of("features", type(s)) for s in [*plan.features, *plan.guide]}
+        steps = [*plan.features, *plan.guide]
+        steps += [inner for step in steps for chain in getattr(step, "chains", ()) for inner in chain]
+        used["features"] |= {registry.name_of("features", type(step)) for step in steps}
     assert used == {kind: set(registry.names(kind)) for kind in used}
 
 

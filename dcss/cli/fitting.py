@@ -39,7 +39,7 @@ def fit(make_job: Callable[[], Job], out: Path | None, force: bool, exports: Seq
     description = result.description
     if out:
         outputs.write_fit(out, job, result, exports)
-    for note in result.record.notes + result.record.symptoms:
+    for note in result.record.notes + description.notes + result.record.symptoms:
         print(plain(note))
     print(f"\n{_summary(result.assignments, description.cards)}\n")
     if len(result.model.level_sizes) > 1:

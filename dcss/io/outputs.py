@@ -66,7 +66,7 @@ def write_fit(folder: Path, job: Job, fit: Fit, kinds: Sequence[str]) -> None:
         "seed": job.seed,
         "device": str(job.device),
         **storage.describe(fit.model),
-        "notes": dataset.notes + record.notes,
+        "notes": dataset.notes + record.notes + description.notes,
         "symptoms": record.symptoms,
         "trust": fit.trust and asdict(fit.trust),
         "merits": fit.merits,

@@ -5,12 +5,15 @@ from dataclasses import dataclass, fields
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
+import numpy as np
+
 from dcss import registry
-from dcss.contracts import Assignments, Card, Dataset, Features, Plan, Preview, Recipe, Request
+from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
 from dcss.errors import InputError
-from dcss.io.files import Content
+from dcss.io.files import Content, csv_bytes
 from dcss_datasets.files import arrays
 from dcss_datasets.files.folders import entries_of, is_hidden
+from dcss_datasets.images.duplicates import copies_table
 from dcss_datasets.images.pictures import SUFFIXES
 from dcss_datasets.images.reader import Images, Levels, read_images
 from dcss_encoders import views
@@ -84,6 +87,18 @@ class ImageRecipe(Recipe):
                 [Levels(), Pixels(self.side, flat=False)], "cnn", {}, longer, vectors, views.of_embeddings
             )
         return Plan(vectors, "dense", views=views.of_embeddings)
+
+    def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
+        images: Images = dataset.items
+        description = super().describe(dataset, labels, typical)
+        if images.thumbnails is not None and images.shapes is not None and images.digests:
+            copies = copies_table(dataset.ids, images.thumbnails, images.shapes, images.digests)
+            if copies["id"]:
+                description.files = {"duplicates.csv": csv_bytes(copies)}
+                description.notes.append(
+                    f"{len(copies['id']):,} picture(s) are copies of others; see duplicates.csv."
+                )
+        return description
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
         batches = Images.in_parallel(dataset.items.thumbnail, rows, 256)

@@ -1,7 +1,9 @@
 """Tickets, reviews and other documents."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +23,8 @@ from dcss.contracts import (
 from dcss.errors import unknown_name
 from dcss.io.files import Content
 from dcss_datasets.files import arrays
-from dcss_datasets.tables.options import TableOptions
 from dcss_datasets.tables.table import Table, open_tables
+from dcss_datasets.text.options import TextOptions
 from dcss_encoders import views
 from dcss_encoders.pca import Pca
 from dcss_encoders.text.sentences import Sentences
@@ -38,8 +40,18 @@ WORD_WEIGHT = 0.5  # of the TF-IDF components, against the sentence vector
 DENSE_EPOCHS = {"phase1_epochs": 10, "phase2_epochs": 16}
 
 
+def surplus_copies(texts: list[str]) -> np.ndarray:
+    """A text trains once, but the non-answers, which are all empty, often enough to make a cluster."""
+    seen, most = Counter[str](), max(20, len(set(texts)) // 10)
+    is_surplus = np.zeros(len(texts), bool)
+    for row, text in enumerate(texts):
+        seen[text] += 1
+        is_surplus[row] = seen[text] > (1 if text else most)
+    return is_surplus
+
+
 @dataclass(frozen=True)
-class Text(TableOptions, Recipe):
+class Text(TextOptions, Recipe):
     """Documents: a column of a table, the lines of a file, a folder of text files, lists and Series."""
 
     exports = ("xlsx", "parquet")
@@ -69,11 +81,16 @@ class Text(TableOptions, Recipe):
         )
 
     def plan(self, dataset: Dataset, request: Request) -> Plan:
+        plan = self._plan(dataset, request)
+        if not dataset.items.non_answers:
+            return plan
+        return replace(plan, keeps_copies=True, left_out=partial(surplus_copies, dataset.items.texts))
+
+    def _plan(self, dataset: Dataset, request: Request) -> Plan:
         from dcss_datasets.text.documents import TextColumns
-        from dcss_datasets.text.words import foreign_share
 
         name = (request.features or "").removeprefix("hf:")
-        name = name or (MULTILINGUAL if foreign_share(dataset.items.texts) > 0.03 else ENGLISH)
+        name = name or (ENGLISH if dataset.items.languages == ["en"] else MULTILINGUAL)
         if name != "tfidf" and "/" not in name and not Path(name).is_dir() and name == request.features:
             raise unknown_name("features for text:", name, ["tfidf", "OWNER/MODEL", "hf:MODEL", "FOLDER"])
         columns = TextColumns()
@@ -102,7 +119,7 @@ class Text(TableOptions, Recipe):
         return Description(topics(dataset.items, labels, typical))
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
-        texts = (dataset.items.texts[row] for row in rows)
+        texts = map(dataset.items.original, rows)
         return [Preview(shortened(text, 240)) for text in texts]
 
     def export(
@@ -113,5 +130,5 @@ class Text(TableOptions, Recipe):
 
         own = dataset.items.table
         if own is None or dataset.items.columns is None:
-            own = pd.DataFrame({"id": dataset.ids, "text": dataset.items.texts})
+            own = pd.DataFrame({"id": dataset.ids, "text": dataset.items.originals})
         return with_results(kind, "clustered", own, assignments.columns(cards))

@@ -97,7 +97,8 @@ def test_bad_input(monkeypatch):
     ],
 )
 def test_words_of_content(text, expected):
-    assert words.content_words(text) == expected
+    stopped = words.stop_words(words.languages_of([text]))
+    assert [word for word in words.all_words(text) if words.is_content(word, stopped)] == expected
 
 
 def test_languages():
@@ -107,5 +108,5 @@ def test_languages():
         "カードが使えません",
         "Где моя карта",
     ]
-    assert all(map(words.is_foreign, foreign))
-    assert not any(map(words.is_foreign, [*TEXTS, "I left it at the café in Los Angeles"]))
+    assert [words.languages_of([text]) for text in foreign] == [["de"], ["fr"], ["ja"], ["ru"]]
+    assert words.languages_of([*TEXTS, "I left it at the café in Los Angeles"]) == ["en"]

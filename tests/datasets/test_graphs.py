@@ -120,3 +120,26 @@ def test_python_objects_give_the_same_graph():
         assert recipe_of(graph) is GraphRecipe
         assert edges(GraphRecipe().read(graph)) == {(str(a), str(b)): 1 for a, b in pairs}
     np.testing.assert_array_equal(GraphRecipe().read(data).items.numbers, np.eye(4))
+
+
+MARKUP = {
+    "a.net": '% made by hand\n*Vertices 3\n1 "a" 0.1 0.2\n2 "b"\n3 "c"\n*Arcs\n1 2 4\n*Edgeslist\n2 3\n',
+    "a.txt": "*vertices 3\n1 a\n2 b\n3 c\n*matrix\n0 4 0\n0 0 1\n0 0 0\n",
+    "a.gexf": """<?xml version="1.0"?><gexf xmlns="http://gexf.net/1.3" version="1.3"><graph>
+        <nodes><node id="a" label="A"/><node id="b" label="B"/><node id="c" label="C"/></nodes>
+        <edges><edge source="a" target="b" weight="4"/><edge source="b" target="c"/></edges>
+        </graph></gexf>""",
+    "a.graphml": """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+        <key id="w" for="edge" attr.name="weight" attr.type="double"><default>4</default></key>
+        <graph edgedefault="undirected"><node id="a"/><node id="b"/><node id="c"/>
+        <edge source="a" target="b"/><edge source="b" target="c"><data key="w">1</data></edge>
+        </graph></graphml>""",
+}
+
+
+@pytest.mark.parametrize("name", MARKUP)
+def test_other_programs_formats(tmp_path, name):
+    (tmp_path / name).write_text(MARKUP[name])
+    dataset = recipe_of(tmp_path / name)().read(tmp_path / name)
+    assert dataset.ids == ["a", "b", "c"]
+    assert dataset.items.adjacency.toarray().tolist() == [[0, 4, 0], [4, 0, 1], [0, 1, 0]]

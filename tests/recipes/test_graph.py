@@ -9,6 +9,7 @@ import torch
 
 import dcss
 from dcss_encoders.graphs.operators import Edges, leading_eigenvectors
+from dcss_recipes.graph import GraphRecipe
 from helpers import QUICK, QUICK_FLAGS, accuracy, communities, read_assignments
 
 
@@ -112,3 +113,57 @@ def test_a_known_node_is_recognised_however_its_accents_are_coded():
     model = dcss.DCSS(3, settings=QUICK).fit(edges)
     respelled = edges.head(4).map(lambda name: name.replace("ë ", "e\u0308\u00a0"))
     np.testing.assert_array_equal(model.transform(respelled), model.transform(edges.head(4)))
+
+
+def archipelago():
+    """Three communities in one piece, beside cliques of 2 to 8 nodes."""
+    table, truth = communities()
+    cliques = nx.disjoint_union_all(map(nx.complete_graph, [2] * 20 + [3, 5, 7, 8]))
+    return pd.concat([table, nx.to_pandas_edgelist(cliques).astype(str)]), truth
+
+
+def test_islands_are_flagged_and_take_no_clusters(rng):
+    table, truth = archipelago()
+    nodes = pd.DataFrame({"id": pd.unique(table.to_numpy().ravel())})
+    nodes["papers"] = rng.poisson(3, len(nodes))
+    for data in (table, (table, nodes)):
+        model = dcss.DCSS(3).fit(data)
+        assert accuracy(truth, model.labels_[:90]) == 100
+        assert list(model.assign(data).flags) == [""] * 90 + ["island"] * 63
+
+
+def test_without_k_communities_are_connected_and_as_good_as_louvains(tmp_path):
+    table, _ = archipelago()
+    graph, model = nx.from_pandas_edgelist(table), dcss.DCSS().fit(table)
+    parts = [set(model.ids_[model.labels_ == cluster]) for cluster in range(model.n_clusters_)]
+    assert len(parts) == 27 and all(nx.is_connected(graph.subgraph(part)) for part in parts)
+    best = nx.community.modularity(graph, nx.community.louvain_communities(graph, seed=0))
+    assert nx.community.modularity(graph, parts) > best - 0.001
+
+    model.save(tmp_path)
+    loaded = dcss.load(tmp_path)
+    np.testing.assert_array_equal(loaded.predict_proba(table).argmax(1), model.labels_)
+    newcomers = pd.DataFrame({"source": ["new", "newer"], "target": [model.ids_[0], model.ids_[-1]]})
+    assert loaded.predict(newcomers).tolist() == model.labels_[[0, 0, -1, -1]].tolist()
+
+
+def test_two_kinds_of_node_stay_apart(rng):
+    ends = np.argwhere(
+        rng.random((60, 40)) < np.where(np.arange(60)[:, None] % 2 == np.arange(40) % 2, 0.4, 0.02)
+    )
+    ratings = pd.DataFrame(ends, columns=["userId", "movieId"])
+    model = dcss.DCSS(2, recipe="graph").fit(ratings)
+    assert len(model.ids_) == 100 and model.ids_[0] == "userId:0"
+    assert accuracy([int(name.split(":")[1]) % 2 for name in model.ids_], model.labels_) == 100
+    assert model.assign(ratings.tail(1)).ids[0] == "userId:59"
+    assert len(GraphRecipe().read(ratings.set_axis(["user_id", "friend_id"], axis=1)).ids) == 60
+
+
+def test_nodes_that_link_to_their_opposites_are_clustered_by_role(rng):
+    truth = np.arange(120) % 3
+    ends = np.argwhere(rng.random((120, 120)) < np.where(truth[:, None] == truth, 0.002, 0.03))
+    nodes = pd.DataFrame(rng.normal(size=(3, 40))[truth] + rng.normal(size=(120, 40))).add_prefix("x")
+    model = dcss.DCSS(3).fit(
+        (pd.DataFrame(ends, columns=["source", "target"]), nodes.reset_index(names="id"))
+    )
+    assert accuracy(truth, model.labels_) == 100 and any("roles" in note for note in model.notes_)

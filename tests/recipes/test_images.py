@@ -1,7 +1,11 @@
 """Reading pictures, and the images recipe through the command line."""
 
 import json
+import shutil
+import subprocess
+import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -145,3 +149,46 @@ def test_embed_writes_features_with_their_ids(album, dcss_command):
     assert list(table.id) == list(pd.read_csv("features.ids.csv").id)
     dcss_command("fit", "features.parquet", "-k", 3, *QUICK_FLAGS)
     assert list(read_assignments("out/assignments.csv").id) == list(table.id)
+
+
+def photo(rng, size=(240, 180)):
+    return Image.fromarray(rng.integers(256, size=(6, 8, 3), dtype=np.uint8)).resize(
+        size, Image.Resampling.BICUBIC
+    )
+
+
+def test_the_whole_of_a_long_picture_counts():
+    tall = np.zeros((600, 100, 3), np.uint8)
+    tall[-40:] = 255
+    images = replace(read_images([tall, tall[:130]]).items, is_whole=True)
+    squares = images.squares(0, 64)
+    assert [square.size for square in squares] == [(64, 64)] * 5 and len(images.squares(1, 64)) == 1
+    assert np.asarray(squares[-1])[-1].min() == 255
+
+
+def test_copies_are_listed(dcss_command, tmp_path, rng):
+    (tmp_path / "in").mkdir()
+    pictures = [photo(rng) for _ in range(12)]
+    for number, picture in enumerate(pictures):
+        picture.save(f"in/{number}.png")
+    pictures[0].save("in/same.png")
+    pictures[1].resize((100, 75)).save("in/small.jpg", quality=70)
+    assert "2 picture(s) are copies" in dcss_command("fit", "in", "-k", 2, "--features", "pixels").out
+    listed = (tmp_path / "out/duplicates.csv").read_text().split()
+    assert listed == ["id,copy_of,kind", "same.png,0.png,exact", "small.jpg,1.png,near"]
+
+
+def test_heic_and_pages(tmp_path, rng):
+    shutil.copy(Path(__file__).with_name("red.heic"), tmp_path / "phone.HEIC")
+    photo(rng).save(tmp_path / "scan.tiff", save_all=True, append_images=[photo(rng)])
+    dataset = read_images(tmp_path)
+    np.testing.assert_allclose(dataset.items.values(0).mean((0, 1)), [1, 0, 0], atol=0.05)
+    assert dataset.notes == ["Read only the first page of scan.tiff."]
+
+
+def test_a_huge_picture_is_shrunk_without_a_warning(tmp_path):
+    Image.new("L", (12_000, 12_400), 200).save(tmp_path / "map.png")
+    script = "import sys; from dcss_datasets.images.reader import read_images\n"
+    script += "print(read_images(sys.argv[1]).items.rgb(0, 512).size)"
+    done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
+    assert (done.stdout.strip(), done.stderr) == ("(1091, 1128)", "")

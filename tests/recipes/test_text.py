@@ -27,7 +27,7 @@ def test_from_a_table_to_named_clusters_and_back(dcss_command, tmp_path):
 
     clusters = json.loads((tmp_path / "out/run.json").read_text())["clusters"]
     for kind, topic in enumerate(TOPICS):
-        assert set(clusters[found.cluster[kind]]["name"].split()) < set(topic.split())
+        assert set(clusters[found.cluster[kind]]["name"].replace(",", "").split()) < set(topic.split())
 
     written = pd.read_parquet("out/clustered.parquet")
     assert set(written.cluster) == {"mine"} and list(written.dcss_cluster) == list(found.cluster)

@@ -7,7 +7,8 @@ import torch
 
 from dcss import DCSS, InputError, registry
 from dcss_encoders.series.pairs import SequenceOptions
-from dcss_encoders.series.source import SeriesBatch
+from dcss_encoders.series.source import SeriesBatch, SeriesScale
+from dcss_encoders.series.summaries import Outline, Spectrum
 from dcss_recipes.profiles import band
 from helpers import QUICK, QUICK_FLAGS, accuracy, read_assignments, waveforms
 
@@ -92,3 +93,21 @@ def test_profiles_are_in_the_original_units(dcss_command, rng):
     np.testing.assert_allclose(rising["median"], 1000 + 50 * np.arange(12), atol=1)
     assert (rising.low < rising["median"]).all() and (rising["median"] < rising.high).all()
     assert np.isclose(series, rising.typical.to_numpy()).all(1).sum() == 1
+
+
+def test_a_missing_channel_is_made_up_for_by_the_others(rng):
+    series, truth = waveforms(90)
+    stack = np.stack([series, 3 + np.square(series), rng.normal(size=(90, 64))], 2)
+    stack[::4, :, 1] = stack[1::8, :, 0] = np.nan
+    assert accuracy(truth, DCSS(3, recipe="timeseries").fit_predict(stack)) == 100
+
+
+def test_the_spectrum_and_the_outline():
+    wave = np.tile([1.0, 0, -1, 0], 8)
+    source = SeriesScale(means=np.zeros(1), spreads=np.ones(1), typical_length=32).transform(
+        [wave[:, None]], None
+    )
+    # The band that holds a quarter of the sampling rate is the 16th frequency alone, or with the next.
+    assert np.exp(Spectrum(32, np.full(1, 1e-9)).transform(source, None).max()) >= (16**2 / 32) / 2
+    outline = Outline([4.0], 32).transform(source, None)[0]
+    np.testing.assert_allclose(outline[32:] * 2, [1, 0, -1, 0])

@@ -128,7 +128,7 @@ def test_embeddings_are_clustered_and_texts_name_them(dcss_command, rng, form):
     assert found.id.tolist() == table.id.tolist() and accuracy(truth, found.cluster) == 100
     clusters = json.loads(Path("out/run.json").read_text())["clusters"]
     for row in range(3):
-        assert set(clusters[found.cluster[row]]["name"].split()) <= set(TOPICS[row].split())
+        assert set(clusters[found.cluster[row]]["name"].replace(",", "").split()) <= set(TOPICS[row].split())
 
 
 def test_the_run_shows_and_records_the_schema(dcss_command, tmp_path):

@@ -1,30 +1,62 @@
 """Single pictures as a viewer shows them, as arrays of [height, width, channels]."""
 
 import io
+import threading
+import warnings
+from contextlib import closing
+from functools import cache
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
 
 # Pillow can hand some formats, such as EPS, to other programs. These it decodes itself.
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "HEIF")
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"),
-    *(".bmp", ".gif", ".pgm", ".ppm", ".pbm", ".avif"),
+    *(".bmp", ".gif", ".pgm", ".ppm", ".pbm", ".avif", ".heic", ".heif"),
 )
 MOST_PIXELS = 150_000_000
+LARGE, LEAST_SHRUNK = 16_000_000, 1024  # pixels in all, and on the shorter side afterwards
+_ONE_LARGE = threading.Lock()
 UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 
 
-def open_picture(content: bytes, side: int | None = None) -> Image.Image:
-    """A JPEG is decoded at a fraction of its size where that leaves both sides at least `side`."""
+@cache
+def _formats() -> list[str]:
+    from pi_heif import register_heif_opener
+
     Image.init()
-    picture = Image.open(io.BytesIO(content), formats=[name for name in FORMATS if name in Image.OPEN])
+    register_heif_opener()
+    # MOST_PIXELS is the limit here. A local filter would not be safe between the threads that decode.
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+    return [name for name in FORMATS if name in Image.OPEN]
+
+
+def open_picture(content: bytes) -> Image.Image:
+    picture = Image.open(io.BytesIO(content), formats=_formats())
     if picture.width * picture.height > MOST_PIXELS:
         raise ValueError(f"it has more than {MOST_PIXELS:,} pixels")
+    return picture
+
+
+def decoded(picture: Image.Image, side: int | None) -> np.ndarray:
+    """A JPEG is decoded at a fraction of its size where that leaves both sides at least `side`.
+
+    Other large pictures are decoded one at a time, and shrunk before any copy is made.
+    """
     if side:
         picture.draft(None, (side, side))
-    return picture
+    factor = min(picture.size) // max(side, LEAST_SHRUNK) if side else 1
+    if picture.width * picture.height > LARGE and factor > 1:
+        with _ONE_LARGE, closing(picture):
+            if picture.mode in ("L", "RGB", "CMYK"):
+                picture = picture.reduce(factor)
+            else:
+                picture = picture.resize(
+                    (picture.width // factor, picture.height // factor), Image.Resampling.NEAREST
+                )
+    return as_viewed(picture)
 
 
 def as_viewed(picture: Image.Image) -> np.ndarray:

@@ -16,12 +16,14 @@ import numpy as np
 from PIL import Image
 
 from dcss.contracts import Context, Dataset, Features
-from dcss.errors import InputError
+from dcss.errors import InputError, listing
 from dcss_datasets.files import arrays
 from dcss_datasets.files.folders import Entry, files_in
 from dcss_datasets.images import pictures
+from dcss_datasets.images.duplicates import thumbnail_of
 
 T = TypeVar("T")
+MOST_SQUEEZE, MOST_SQUARES = 1.2, 8  # the aspect ratio of the part that makes a square, and their number
 
 
 @dataclass
@@ -34,6 +36,9 @@ class Images:
     channels: int
     levels: list[float] | None  # black and white in pictures that are not 8-bit
     digests: list[bytes] | None = None
+    shapes: np.ndarray | None = None  # [pictures, 2], where they may differ
+    thumbnails: np.ndarray | None = None  # of files, among which copies are sought
+    is_whole: bool = False  # whether all of a picture that is not square counts, or only its middle
 
     def __len__(self) -> int:
         return len(self.items)
@@ -41,7 +46,24 @@ class Images:
     def fingerprints(self) -> list[bytes]:
         """Equal for pictures with equal content."""
         digests = self.digests or [_digest(item) for item in self.items]
-        return [digest + repr(self.levels).encode() for digest in digests]
+        shapes = np.tile([self.height, self.width], (len(self), 1)) if self.shapes is None else self.shapes
+        framings = np.where(self.is_whole & (shapes[:, 0] != shapes[:, 1]), b"whole", b"").tolist()
+        return [
+            digest + repr(self.levels).encode() + framing
+            for digest, framing in zip(digests, framings, strict=True)
+        ]
+
+    def squares(self, index: int, side: int) -> list[Image.Image]:
+        """A picture squeezed into a square, or into several along its length if it is long."""
+        picture = self.rgb(index, side)
+        short, long = sorted(picture.size)
+        if not self.is_whole or short == long:
+            return [picture]
+        count, size = min(MOST_SQUARES, max(1, round(long / short / MOST_SQUEEZE))), min(side, short)
+        is_wide = picture.width > picture.height
+        strip = picture.resize((size * count, size) if is_wide else (size, size * count))
+        corners = [(size * number, 0) if is_wide else (0, size * number) for number in range(count)]
+        return [strip.crop((x, y, x + size, y + size)) for x, y in corners]
 
     def values(self, index: int | slice, side: int | None = None) -> np.ndarray:
         """From 0 to 1. A slice is for a stack of arrays."""
@@ -94,20 +116,22 @@ class Images:
 
 @dataclass
 class Levels(Features):
-    """Remembers what black and white were in pictures that are not 8-bit."""
+    """Remembers what black and white were in pictures that are not 8-bit, and how pictures were framed."""
 
     levels: list[float] | None = None
+    is_whole: bool = False
 
     def fit(self, items: Images, context: Context) -> list[str]:
-        self.levels = items.levels
+        self.levels, self.is_whole = items.levels, True
         return ["Took {:g} as black and {:g} as white.".format(*self.levels)] if self.levels else []
 
     def transform(self, items: Images, context: Context) -> Images:
-        return replace(items, levels=self.levels) if self.levels and items.levels else items
+        levels = self.levels if self.levels and items.levels else items.levels
+        return replace(items, levels=levels, is_whole=self.is_whole)
 
 
 def _decoded(item: Any, side: int | None) -> np.ndarray:
-    return pictures.as_viewed(pictures.open_picture(item.read(), side)) if isinstance(item, Entry) else item
+    return pictures.decoded(pictures.open_picture(item.read()), side) if isinstance(item, Entry) else item
 
 
 def _digest(array: np.ndarray) -> bytes:
@@ -119,6 +143,8 @@ class _Survey:
     digest: bytes
     shape: tuple[int, ...]
     extremes: tuple[float, float, bool] | None  # lowest, highest, whether whole numbers
+    thumbnail: np.ndarray | None = None
+    has_pages: bool = False
 
 
 def _extremes(raw: np.ndarray) -> tuple[float, float, bool] | None:
@@ -137,18 +163,19 @@ def _survey(items: Sequence[Any], index: int) -> _Survey | str:
         try:
             content = item.read()
             picture = pictures.open_picture(content)
-            size = picture.size
-            picture.draft(None, (64, 64))
-            raw, digest = pictures.as_viewed(picture), hashlib.sha256(content).digest()
+            size, has_pages = (
+                picture.size,
+                picture.format == "TIFF" and getattr(picture, "is_animated", False),
+            )
+            raw, digest = pictures.decoded(picture, 64), hashlib.sha256(content).digest()
             extremes = _extremes(raw)
         except Image.UnidentifiedImageError:
             return "not a picture"
         except (*pictures.UNREADABLE, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
             return str(error)
         height, width = sorted(size, reverse=raw.shape[0] > raw.shape[1])
-    else:
-        raw, digest, extremes, (height, width) = item, _digest(item), _extremes(item), item.shape[:2]
-    return _Survey(digest, (height, width, _channels(raw)), extremes)
+        return _Survey(digest, (height, width, _channels(raw)), extremes, thumbnail_of(raw), has_pages)
+    return _Survey(_digest(item), (*item.shape[:2], _channels(item)), _extremes(item))
 
 
 def _channels(raw: np.ndarray) -> int:
@@ -169,7 +196,9 @@ def _from_stack(data: Any, layout: str) -> Images:
     return Images(stack, stack.shape[1], stack.shape[2], channels, levels)
 
 
-def _from_items(named: list[tuple[str, Any]], skipped: list[str] | None) -> tuple[Images, list[str]]:
+def _from_items(
+    named: list[tuple[str, Any]], skipped: list[str] | None, notes: list[str]
+) -> tuple[Images, list[str]]:
     """Unreadable files go to `skipped`. Without that list the caller counts on every row, so they fail."""
     items = [item for _, item in named]
     kept = []
@@ -194,7 +223,14 @@ def _from_items(named: list[tuple[str, Any]], skipped: list[str] | None) -> tupl
         else None
     )
     height, width = np.median(shapes[:, :2], axis=0).astype(int).tolist()
-    return Images(items, height, width, int(shapes[:, 2].max()), levels, [s.digest for s in surveys]), ids
+    images = Images(
+        items, height, width, int(shapes[:, 2].max()), levels, [s.digest for s in surveys], shapes[:, :2]
+    )
+    if all(survey.thumbnail is not None for survey in surveys):
+        images.thumbnails = np.stack([survey.thumbnail for survey in surveys])
+    if paged := [name for name, survey in zip(ids, surveys, strict=True) if survey.has_pages]:
+        notes.append(f"Read only the first page of {listing(paged, 3)}.")
+    return images, ids
 
 
 def _named_item(number: int, item: Any, layout: str) -> tuple[str, Any]:
@@ -210,19 +246,20 @@ def _named_item(number: int, item: Any, layout: str) -> tuple[str, Any]:
 
 def read_images(data: Any, layout: str = "auto", array: str | None = None) -> Dataset:
     skipped: list[str] = []
+    notes: list[str] = []
     if isinstance(data, str | os.PathLike) and Path(data).suffix.lower() in arrays.SUFFIXES:
         data = arrays.read_array(Path(data), array)
     if isinstance(data, str | os.PathLike):
         entries, skipped = files_in(Path(data), pictures.SUFFIXES)
-        images, ids = _from_items([(entry.name, entry) for entry in entries], skipped)
+        images, ids = _from_items([(entry.name, entry) for entry in entries], skipped, notes)
     elif getattr(data, "ndim", 1) > 1:
         images = _from_stack(data, layout)
         ids = list(map(str, range(len(images))))
     else:
         items = [data] if isinstance(data, Image.Image) else data
         images, ids = _from_items(
-            [_named_item(number, item, layout) for number, item in enumerate(items)], None
+            [_named_item(number, item, layout) for number, item in enumerate(items)], None, notes
         )
     kind = {1: "grey", 3: "colour"}.get(images.channels, f"{images.channels}-channel")
     summary = f"{len(images):,} {kind} pictures, typically {images.width} × {images.height}"
-    return Dataset(images, ids, summary, skipped=skipped)
+    return Dataset(images, ids, summary, notes, skipped)

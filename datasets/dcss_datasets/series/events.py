@@ -24,7 +24,8 @@ def are_events(samples: Samples) -> bool:
     gaps, channels = gaps[gaps > 0], samples.channels or []
     if not samples.values.shape[1]:
         return True
-    if len(gaps) and np.mean(abs(gaps / np.quantile(gaps, 0.5, method="lower") - 1) < 0.25) >= REGULAR:
+    usual = np.sum(abs(gaps / np.quantile(gaps, 0.5, method="lower") - 1) < 0.25) if len(gaps) else 0
+    if usual - 1 >= REGULAR * max(1, len(gaps) - 1):  # the median gap is no evidence for itself
         return False
     is_commerce = headings.names_an_account(samples.owner) or any(map(headings.names_an_amount, channels))
     return is_commerce or bool(np.median(np.bincount(codes)) <= 2)

@@ -58,5 +58,6 @@ def text_columns(table: Table, chosen: Sequence[str]) -> list[object]:
 
 def texts_of(table: pd.DataFrame, used: list[object]) -> list[str]:
     return [
-        " ".join(parts) for parts in zip(*(cells.as_text(table[name]).tolist() for name in used), strict=True)
+        "\n".join(parts)
+        for parts in zip(*(cells.as_text(table[name]).tolist() for name in used), strict=True)
     ]

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,10 @@ from dcss_datasets.tables.options import TableOptions
 from dcss_datasets.tables.schema import Column, clustered, having, listed
 from dcss_datasets.tables.table import Table, opened
 from dcss_datasets.text import words
+from dcss_datasets.text.boilerplate import Boilerplate
 from dcss_datasets.text.columns import holds_text, text_columns, texts_of
+from dcss_datasets.text.non_answers import find_non_answers, folded
+from dcss_datasets.text.options import TextOptions
 
 FILES = (".txt", ".md", ".rst", ".text")
 MOST_CHARACTERS = 10**7  # in one document
@@ -26,18 +29,35 @@ MOST_CHARACTERS = 10**7  # in one document
 
 @dataclass
 class Documents:
-    texts: list[str]
+    texts: list[str]  # without boilerplate; a non-answer is empty
     table: pd.DataFrame | None = None  # the user's own, to write back
     columns: list[str] | None = None  # of that table, which the texts came from
+    originals: list[str] | None = None  # as they were written
+    boilerplate: Boilerplate | None = None
+    non_answers: list[str] = field(default_factory=list)
+
+    def original(self, row: int) -> str:
+        return (self.originals or self.texts)[row]
+
+    @cached_property
+    def languages(self) -> list[str]:
+        return words.languages_of(self.texts)
 
     @cached_property
     def word_counts(self) -> tuple[list[str], Any]:
-        """The words of content, and a CSR array of how often each document has them."""
+        """All the words, and a CSR array of how often each document has them."""
         from sklearn.feature_extraction import DictVectorizer
 
         counter = DictVectorizer(dtype=np.float32)
-        counts = counter.fit_transform(Counter(words.content_words(text)) for text in self.texts)
+        counts = counter.fit_transform(Counter(words.all_words(text)) for text in self.texts)
         return counter.feature_names_, counts
+
+    @cached_property
+    def content_counts(self) -> tuple[list[str], Any]:
+        """The same, without stop words."""
+        (vocabulary, counts), stopped = self.word_counts, words.stop_words(self.languages)
+        kept = [place for place, word in enumerate(vocabulary) if words.is_content(word, stopped)]
+        return [vocabulary[place] for place in kept], counts[:, kept]
 
     def words(self) -> list[list[str]]:
         return list(map(words.all_words, self.texts))
@@ -45,12 +65,15 @@ class Documents:
 
 @dataclass
 class TextColumns(Features):
-    """Remembers which columns held the text."""
+    """Remembers which columns held the text, and what was taken out of it."""
 
     columns: list[str] | None = None
+    boilerplate: dict[str, Any] | None = None
+    non_answers: list[str] = field(default_factory=list)
 
     def fit(self, items: Documents, context: Context) -> list[str]:
-        self.columns = items.columns
+        self.columns, self.non_answers = items.columns, items.non_answers
+        self.boilerplate = items.boilerplate and asdict(items.boilerplate)
         return []
 
     def transform(self, items: Documents, context: Context) -> Documents:
@@ -115,7 +138,7 @@ def _from_table(table: Table, wanted: list[str]) -> Dataset:
     return Dataset(documents, ids, "", notes, schema=listed(schema) if names else [])
 
 
-def read_documents(data: Any, options: TableOptions, expected: TextColumns | None = None) -> Dataset:
+def read_documents(data: Any, options: TextOptions, expected: TextColumns | None = None) -> Dataset:
     data = opened(data, options)
     if isinstance(data, Path) and (data.is_dir() or data.suffix.lower() == ".zip"):
         names, texts, skipped = _from_folder(data, options.encoding)
@@ -130,11 +153,47 @@ def read_documents(data: Any, options: TableOptions, expected: TextColumns | Non
     for name, text in zip(ids, documents.texts, strict=True):
         if len(text) > MOST_CHARACTERS:
             raise InputError(f"The document {name!r} has over {MOST_CHARACTERS:,} characters. Split it.")
-    documents.texts = [unicodedata.normalize("NFC", " ".join(text.split())) for text in documents.texts]
+    written = [unicodedata.normalize("NFC", text) for text in documents.texts]
+    documents.originals = documents.texts = [" ".join(text.split()) for text in written]
     flags = [_flag(text) for text in documents.texts]
     if short := len(flags) - flags.count(""):
         notes.append(f"{short:,} document(s) are empty or of one word, and are flagged.")
+    if expected.boilerplate if expected else options.clean:
+        _clean(documents, written, options, expected, notes)
+    for row in _non_answers(documents):
+        documents.texts[row], flags[row] = "", "non-answer"
+    if documents.non_answers:
+        count, examples = flags.count("non-answer"), listing(filter(None, documents.non_answers), 3)
+        notes.append(f"{count:,} document(s) are non-answers ({examples}), and form a group of their own.")
     return replace(dataset, summary=f"{len(ids):,} documents", flags=flags)
+
+
+def _clean(
+    documents: Documents,
+    written: list[str],
+    options: TextOptions,
+    expected: TextColumns | None,
+    notes: list[str],
+) -> None:
+    documents.boilerplate = Boilerplate(**(expected.boilerplate or {})) if expected else Boilerplate()
+    documents.boilerplate.stop_words = list(options.stop_words)
+    if not expected:
+        documents.boilerplate.learn(written)
+    before = sum(map(len, documents.texts))
+    cleaned = {text: " ".join(documents.boilerplate.remove(text).split()) for text in set(written)}
+    documents.texts = [cleaned[text] for text in written]
+    if (share := 1 - sum(map(len, documents.texts)) / max(1, before)) >= 0.01:
+        notes.append(
+            f"Left out {share:.0%} of the text as footers, forms, quotes or links (clean=false keeps it)."
+        )
+    documents.non_answers = expected.non_answers if expected else find_non_answers(documents.texts)
+
+
+def _non_answers(documents: Documents) -> list[int]:
+    known = set(documents.non_answers)
+    if not known:
+        return []
+    return [row for row, text in enumerate(documents.texts) if 0 < len(text) < 100 and folded(text) in known]
 
 
 def _flag(text: str) -> str:

@@ -1,47 +1,13 @@
-"""The words of documents, and whether they are English."""
+"""The words of documents, and their languages."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 import regex
 
-# Frequent words that say nothing of a topic, and are no English words.
-FOREIGN = frozenset(
-    """
-    der das und ist nicht ich ein eine einen dem mit für auf mein meine wird wurde kann bitte von zu sich wie
-    habe wir sie auch oder aber nach bei kein keine mehr noch es
-    le les une est pas je que qui dans pour avec sur mon mes vous nous du au aux cette été ne ce elle à
-    los las una por para con del mi pero cómo está más puedo se su lo ha muy quiero
-    il che di della sono mio mia gli è ho questo anche nel
-    não uma com meu minha você foi são em ao dos
-    het een niet ik mijn voor zijn dat heb naar wordt
-    och att det är inte jag på som för og ikke jeg af til ei että
-    nie się jest czy jak że na mam ve bir bu için değil
-    yang tidak saya dan untuk dengan ini của và không tôi
-    и в не на что я с как по это у за из к но
-    """.split()  # noqa: RUF001, SIM905
-)
-CHINESE = frozenset(
-    [
-        "我们",
-        "你们",
-        "他们",
-        "这个",
-        "那个",
-        "什么",
-        "怎么",
-        "为什么",
-        "可以",
-        "没有",
-        "已经",
-        "一个",
-        "但是",
-        "因为",
-        "所以",
-        "如果",
-        "就是",
-    ]
-)
+FOREIGN_SHARE = 0.03
+CODES = {"iw": "he", "no": "nb", "nn": "nb"}  # from the detector's to those of the lists
 _FILLERS = frozenset("did does don doesn didn isn just ll ve like want need know got http https www".split())  # noqa: SIM905
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
@@ -51,7 +17,7 @@ _WORD = regex.compile(
 _HAN, _KANA = regex.compile(r"\p{Han}+"), regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 # Japanese writes its words of content in kanji or katakana, and its grammar in hiragana.
 _JAPANESE = regex.compile(r"\p{Han}+|[\p{Katakana}ー]+")
-_OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
+_HAN_OR_KANA, _REFUSED = regex.compile(f"[{_UNSPACED}]"), regex.compile(r"\p{C}")
 
 
 @cache
@@ -77,28 +43,32 @@ def all_words(text: str) -> list[str]:
     return words
 
 
-def content_words(text: str) -> list[str]:
-    english = english_stop_words()
-    return [
-        word
-        for word in all_words(text)
-        if word not in english
-        and word not in FOREIGN
-        and word not in CHINESE
-        and (len(word) > 1 or word > "\u2e7f")
-    ]
+def stop_words(languages: Iterable[str]) -> frozenset[str]:
+    """English ones, since they turn up everywhere, and those of each language that has a list."""
+    from stop_words import safe_get_stop_words
+
+    codes = {CODES.get(code, code) for code in languages} - {"en"}
+    return english_stop_words().union(*map(safe_get_stop_words, codes))
 
 
-def is_foreign(text: str) -> bool:
-    if 5 * len(_OTHER_SCRIPT.findall(text)) > len(text):
-        return True
-    words = set(all_words(text))
-    signs = sum(word in FOREIGN or not word.isascii() for word in words)
-    return signs >= (2 if len(words) > 4 else 1) and signs > max(
-        len(words & english_stop_words()), len(words) / 8
-    )
+def is_content(word: str, stopped: frozenset[str]) -> bool:
+    return word not in stopped and (len(word) > 1 or word > "\u2e7f")
 
 
-def foreign_share(texts: Sequence[str]) -> float:
-    sample = [text[:500] for text in texts[:: max(1, len(texts) // 2000)] if text.strip()]
-    return sum(map(is_foreign, sample)) / max(1, len(sample))
+def _language(text: str) -> str:
+    import pycld2
+
+    text = _REFUSED.sub(" ", text[:500])
+    if 5 * len(_HAN_OR_KANA.findall(text)) > len(text):  # too few of these for the detector to answer
+        return "ja" if _KANA.search(text) else "zh"
+    return pycld2.detect(text, isPlainText=True, bestEffort=True)[2][0][1].partition("-")[0]
+
+
+def languages_of(texts: Sequence[str]) -> list[str]:
+    """The ISO codes, commonest first; or just English, unless a notable share of the texts is not."""
+    sample = list(dict.fromkeys(texts[:: max(1, len(texts) // 2000)]))
+    counts = Counter(_language(text) for text in sample if text.strip())
+    del counts["un"]
+    if counts.total() - counts["en"] <= max(FOREIGN_SHARE * counts.total(), min(1, counts["en"] // 5)):
+        return ["en"]
+    return [code for code, count in counts.most_common() if count > FOREIGN_SHARE / 3 * counts.total()]

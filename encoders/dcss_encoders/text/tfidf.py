@@ -34,12 +34,14 @@ class Tfidf(Features):
         return [f"Took features from the TF-IDF of {len(self.words):,} words."]
 
     def _learn(self, documents: Any) -> bool:
-        words, counts = documents.word_counts
+        from sklearn.feature_extraction.text import TfidfTransformer
+
+        words, counts = documents.content_counts
         holders = np.bincount(counts.indices, minlength=len(words))
         kept = np.argsort(-holders, kind="stable")[: min(MOST_WORDS, np.count_nonzero(holders > 1))]
         if len(kept):
             self.words = [words[number] for number in kept]
-            self.idf = np.log((1 + counts.shape[0]) / (1 + holders[kept])) + 1
+            self.idf = TfidfTransformer().fit(counts[:, kept]).idf_
             rows = self._weighted(documents)[:: max(1, counts.shape[0] // 50_000)]
             axes = leading_axes(rows, np.zeros(len(kept)), self.components)
             self.axes = np.ascontiguousarray(axes, np.float32)
@@ -47,17 +49,14 @@ class Tfidf(Features):
 
     def _weighted(self, documents: Any) -> Any:
         from scipy import sparse
-        from sklearn.preprocessing import normalize
+        from sklearn.feature_extraction.text import TfidfTransformer
 
-        assert self.idf is not None
         words, counts = documents.word_counts
-        number_of = {word: number for number, word in enumerate(self.words)}
-        cells = counts.tocoo()
-        columns = np.array([number_of.get(word, -1) for word in words], int)[cells.col]
-        known = columns >= 0
-        weights = (1 + np.log(cells.data[known])) * self.idf[columns[known]]
-        shape = (counts.shape[0], len(self.words))
-        return normalize(sparse.csr_array((weights, (cells.row[known], columns[known])), shape))
+        place_of = {word: place for place, word in enumerate(words)}
+        padded = sparse.hstack([counts, sparse.csr_array((counts.shape[0], 1))], "csr", np.float64)
+        weighting = TfidfTransformer(sublinear_tf=True)
+        weighting.idf_ = self.idf
+        return weighting.transform(padded[:, [place_of.get(word, len(words)) for word in self.words]])
 
     def transform(self, items: Any, context: Context) -> np.ndarray:
         return unit_rows(self._weighted(items) @ self.axes).astype(np.float32)

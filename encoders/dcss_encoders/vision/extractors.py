@@ -47,7 +47,7 @@ class Extractor(Features):
             network = devices.for_inference(backbone.network, device, context.precision)
 
             def load(index: int) -> Tensor:
-                return backbone.prepare(items.rgb(index, 2 * backbone.side))
+                return torch.stack(list(map(backbone.prepare, items.squares(index, 2 * backbone.side))))
 
             def features(batch: Tensor) -> list[Tensor]:
                 with torch.inference_mode(), devices.autocast(device, context.precision, large=True):
@@ -55,7 +55,8 @@ class Extractor(Features):
 
             # Small chunks stay within a CPU's cache.
             for batch in items.in_parallel(load, indices, 16 * torch.get_num_threads() if on_cpu else 128):
-                yield devices.in_chunks(features, torch.stack(batch), 4 if on_cpu else 128, on_cpu)[0].numpy()
+                (rows,) = devices.in_chunks(features, torch.cat(batch), 4 if on_cpu else 128, on_cpu)
+                yield torch.stack([own.mean(0) for own in rows.split(list(map(len, batch)))]).numpy()
 
         settings = [
             type(self).__name__,
