@@ -106,7 +106,7 @@ def test_languages():
         "Meine Karte wurde nicht akzeptiert",
         "Je ne peux pas payer",
         "カードが使えません",
-        "Где моя карта",
+        "Почему моя карта не работает",
     ]
     assert [words.languages_of([text]) for text in foreign] == [["de"], ["fr"], ["ja"], ["ru"]]
     assert words.languages_of([*TEXTS, "I left it at the café in Los Angeles"]) == ["en"]

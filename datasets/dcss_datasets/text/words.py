@@ -9,6 +9,7 @@ import regex
 FOREIGN_SHARE = 0.03
 CODES = {"iw": "he", "no": "nb", "nn": "nb"}  # from the detector's to those of the lists
 _FILLERS = frozenset("did does don doesn didn isn just ll ve like want need know got http https www".split())  # noqa: SIM905
+_CHINESE = frozenset("我们 你们 他们 这个 那个 什么 没有 可以 已经 一个 就是".split())  # noqa: SIM905
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 _WORD = regex.compile(
@@ -48,7 +49,7 @@ def stop_words(languages: Iterable[str]) -> frozenset[str]:
     from stop_words import safe_get_stop_words
 
     codes = {CODES.get(code, code) for code in languages} - {"en"}
-    return english_stop_words().union(*map(safe_get_stop_words, codes))
+    return english_stop_words().union(_CHINESE, *map(safe_get_stop_words, codes))
 
 
 def is_content(word: str, stopped: frozenset[str]) -> bool:
