@@ -52,6 +52,16 @@ def users_files(tmp_path, monkeypatch, rng):
         "heat": 1,
     }
     pd.DataFrame(long).to_csv("readings.csv", index=False)
+    hours = pd.date_range("2026-01-05", periods=64 * 30, freq="h")
+    pd.DataFrame({"meter_id": "m1", "timestamp": hours, "kwh": series.ravel()}).to_csv(
+        "load.csv", index=False
+    )
+    orders = {
+        "customer_id": rng.integers(40, size=99),
+        "date": rng.choice(hours, 99),
+        "amount": rng.random(99),
+    }
+    pd.DataFrame(orders).to_csv("orders.csv", index=False)
     pd.DataFrame({"flow": series.ravel()}).to_csv("recording.csv", index=False)
     edges = communities()[0]
     edges.to_csv("links.csv", index=False)

@@ -66,6 +66,7 @@ class Network(nn.Module):
     def add_clusters(self, centres: Tensor) -> None:
         """MNet leaves their memberships as the distances give them."""
         self.centres, last = torch.cat([self.centres, centres]), self.mnet[1]
+        assert isinstance(last, nn.Linear)
         last.weight = nn.Parameter(torch.cat([last.weight, last.weight.new_zeros(len(centres), MNET_WIDTH)]))
         last.bias = nn.Parameter(torch.cat([last.bias, last.bias.new_zeros(len(centres))]))
 

@@ -75,3 +75,9 @@ def test_languages():
     german = [f"Meine Karte geht seit {n} Tagen nicht mehr" for n in range(9)]
     assert (languages_of(SAID), languages_of(german)) == (["en"], ["de"])
     assert "meine" not in Text().read(german).items.content_counts[0]
+
+
+def test_quotes_stay_where_replies_keep_to_their_topic():
+    texts = [f"{text}.\n\nAnn wrote:\n> {SAID[n - 3]} {text.split()[0]}." for n, text in enumerate(SAID)]
+    found = Text().read(texts).items.texts
+    assert SAID[2] in found[5] and "wrote" not in found[5]

@@ -143,3 +143,8 @@ def test_accounts_are_described_by_their_habits(rng):
     assert accuracy(np.arange(90) % 3, model.labels_) == 100
     assert "high days since last event" in model.report().cards[model.labels_[1]].summary
     assert model.predict(log[log.client == "c1"]).tolist() == [model.labels_[1]]
+
+
+def test_a_spreadsheets_day_numbers_are_dates():
+    serials = LOG.assign(date=(pd.to_datetime(LOG.date) - pd.Timestamp("1899-12-30")).dt.days)
+    np.testing.assert_array_equal(read(serials)[0]["ann"], read(LOG)[0]["ann"])

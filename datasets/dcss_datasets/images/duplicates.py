@@ -18,7 +18,9 @@ def thumbnail_of(raw: np.ndarray) -> np.ndarray:
         Image.fromarray(band.astype(np.float32)).resize((SIDE, SIDE), Image.Resampling.HAMMING)
         for band in bands
     ]
-    return (np.stack(small, 2).ravel() / 256).clip(-6e4, 6e4).astype(np.float16)  # 16-bit grey must fit
+    return (
+        (np.stack(list(map(np.asarray, small)), 2).ravel() / 256).clip(-6e4, 6e4).astype(np.float16)
+    )  # 16-bit grey must fit
 
 
 def copy_groups(thumbnails: np.ndarray, shapes: np.ndarray, digests: Sequence[bytes]) -> np.ndarray:

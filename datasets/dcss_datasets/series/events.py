@@ -25,7 +25,7 @@ def are_events(samples: Samples) -> bool:
     if not samples.values.shape[1]:
         return True
     usual = np.sum(abs(gaps / np.quantile(gaps, 0.5, method="lower") - 1) < 0.25) if len(gaps) else 0
-    if usual - 1 >= REGULAR * max(1, len(gaps) - 1):  # the median gap is no evidence for itself
+    if usual and usual - 1 >= REGULAR * (len(gaps) - 1):  # the median gap is no evidence for itself
         return False
     is_commerce = headings.names_an_account(samples.owner) or any(map(headings.names_an_amount, channels))
     return is_commerce or bool(np.median(np.bincount(codes)) <= 2)
@@ -41,7 +41,12 @@ def amount_columns(names: list[str]) -> list[str]:
 
 
 def _amounts(samples: Samples, names: list[str]) -> tuple[list[str], np.ndarray]:
-    values = np.nan_to_num(samples.values[:, [(samples.channels or []).index(name) for name in names]])
+    values = samples.values[:, [(samples.channels or []).index(name) for name in names]]
+    for row, column in np.argwhere(np.isinf(values))[:1]:
+        raise InputError(
+            f"Column {names[column]!r}, row {row + 1} is infinite. Empty the cell if it is missing."
+        )
+    values = np.nan_to_num(values)
     if len(names) == 2 and headings.names_a_quantity(names[0]) and "price" in headings.words(names[1]):
         return ["amount"], values.prod(1, keepdims=True)
     return names, values

@@ -94,7 +94,7 @@ class Channels(Features):
 
     def fit(self, items: Series, context: Context) -> list[str]:
         self.channels, self.count, self.step = items.channels, items.values[0].shape[1], items.step
-        self.timing = items.timing and vars(items.timing)
+        self.timing = vars(items.timing) if items.timing else None
         return []
 
     def transform(self, items: Series, context: Context) -> list[np.ndarray]:

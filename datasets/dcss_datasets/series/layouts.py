@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dcss.errors import InputError, listing
+from dcss_datasets.series.calendar import DAY
 from dcss_datasets.series.events import accounts, are_events
 from dcss_datasets.series.items import Channels, Read, Series, SeriesOptions, Timing
 from dcss_datasets.series.samples import Samples, grouped
@@ -27,6 +28,7 @@ CALENDAR_WORDS = {
     "year", "yr", "quarter", "qtr", "season", "month", "mnth", "week", "weekday", "weekend", "dow",
     "dayofweek", "day", "dayofyear", "doy", "hour", "hr", "minute", "holiday", "workingday",
 }  # fmt: skip
+SERIALS, SERIAL_OF_1970 = (30_000, 60_000), 25_569  # a spreadsheet's numbers for the days of 1982 to 2064
 
 
 def time_column(table: pd.DataFrame, chosen: str | None) -> object | None:
@@ -181,7 +183,11 @@ def _times(column: pd.Series, options: SeriesOptions, expected: Channels | None)
     is_wanted = options.align == "calendar" and (expected is None or expected.timing is not None)
     if is_wanted and dates.holds_dates(column) and not (options.step and dates.counts_from_1970(column)):
         return dates.to_local_times(column, options.dates, options.timezone), True
-    return dates.to_times(column, options.dates, options.decimal), False
+    times = dates.to_times(column, options.dates, options.decimal)
+    is_serial = "date" in headings.words(column.name) and SERIALS[0] < times.min() < times.max() < SERIALS[1]
+    if is_wanted and is_serial:
+        return np.round((times - SERIAL_OF_1970) * DAY), True
+    return times, False
 
 
 def samples_of(

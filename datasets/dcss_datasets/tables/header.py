@@ -188,6 +188,8 @@ def find_header(rows: list[Row], stated: bool | None) -> Header:
             names = [row[0], *names[1:]]
         elif rest[depth - 1] == top or not _is_subheader(visible(row), below[depth:][:PEEK]):
             break
+        elif not all(names[1:]) and all(row) and not _has_repeats(row):
+            names = row  # the groups above them add nothing
         elif _has_repeats(names) or any(cell and not name for name, cell in zip(names, row, strict=True)):
             names = _grouped(names, row)
         elif depth == 1:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from random import Random
 
 from dcss_datasets.text import words
 
@@ -14,6 +15,7 @@ LEAST_DOCUMENTS, LEAST_SHARE = 4, 0.003  # that have a sentence, for it to be bo
 SURE = 12  # documents, from which it goes even if little is left
 FIELD_SHARE, HANDLE_SHARE = 0.05, 0.05  # of the documents, that have a form's label or a handle
 ENOUGH_WORDS = 6  # with fewer left, doubtful boilerplate and quotes are kept
+ON_TOPIC = 0.7  # of the messages, that must be more like their own quote for quotes to stay
 FREE_TEXT = 3  # words in the typical value of a field that is worth keeping
 HEADERS = re.compile(
     r"(from|to|cc|bcc|date|sent|reply-to|sender|message-id|in-reply-to|references|received|return-path"
@@ -50,22 +52,29 @@ def _without_headers(lines: list[str]) -> list[str]:
     return [re.sub(r"(?i)^(\s*(re|fwd?|aw|wg)\s*:)+", "", subject).strip() for subject in subjects] + body
 
 
-def _own_lines(text: str) -> list[str]:
-    """Without the quoted messages, and the lines that introduce them, unless next to nothing else is said."""
+def _parted(text: str) -> tuple[list[str], list[str]]:
+    """A message's own lines, and those that it quotes. The lines that introduce a quote are neither."""
     lines = _without_headers([line.strip() for line in text.strip().splitlines()])
     lines = [line for line in lines if line]
-    end = next((number for number, line in enumerate(lines) if number and _REPLY.fullmatch(line[:300])), None)
-    following = [*lines[1:], ""]
+    replies = (number for number, line in enumerate(lines) if number and _REPLY.fullmatch(line[:300]))
+    end = next(replies, len(lines))
     own = [
         line
-        for line, after in zip(lines[:end], following, strict=False)
+        for line, after in zip(lines[:end], [*lines[1:], ""], strict=False)
         if not (line.startswith(">") or (line.endswith(":") and after.startswith(">")))
     ]
-    return (
-        own
-        if len(own) == len(lines) or _size(own) >= ENOUGH_WORDS / 2
-        else [line.lstrip("> ") for line in lines]
-    )
+    quoted = [line for line in lines[:end] if line.startswith(">")] + lines[end + 1 :]
+    return own, [line.lstrip("> ") for line in quoted if not HEADERS.match(line)]
+
+
+def _quotes_are_on_topic(texts: Sequence[str]) -> bool:
+    """Whether messages share more words with their own quotes than with those of another message."""
+    parts = [part for part in map(_parted, texts[:2000]) if part[1]]
+    pairs = [[set(words.all_words(" ".join(lines))) for lines in part] for part in parts]
+    wins = 0
+    for (own, quoted), (_, other) in zip(pairs, Random(0).sample(pairs, len(pairs)), strict=True):
+        wins += len(own & quoted) * len(own | other) > len(own & other) * len(own | quoted)
+    return wins >= max(SURE, ON_TOPIC * len(pairs))
 
 
 @dataclass
@@ -75,6 +84,7 @@ class Boilerplate:
     sentences: dict[str, int] = field(default_factory=dict)  # with the number of documents that had each
     fields: dict[str, bool] = field(default_factory=dict)  # a form's labels, and whether their values stay
     drops_handles: bool = False
+    keeps_quotes: bool = False
     stop_words: list[str] = field(default_factory=list)
 
     @cached_property
@@ -84,8 +94,12 @@ class Boilerplate:
             rf"(?<![^\W\u2e80-\u9fff])(?:{phrases or '(?!)'})(?![^\W\u2e80-\u9fff])", re.IGNORECASE
         )
 
+    def _lines(self, text: str) -> list[str]:
+        own, quoted = _parted(text)
+        return own + quoted if quoted and (self.keeps_quotes or _size(own) < ENOUGH_WORDS / 2) else own
+
     def _sentences(self, text: str) -> Iterator[str]:
-        for line in _own_lines(text):
+        for line in self._lines(text):
             if self.fields and (found := _FIELD.fullmatch(line)) and (label := _key(found[1])) in self.fields:
                 line = found[2] if self.fields[label] else ""
             line = _LINK.sub(" ", line)
@@ -100,9 +114,10 @@ class Boilerplate:
         self.drops_handles = sum(map(bool, map(_HANDLE.search, sample))) >= max(
             least, HANDLE_SHARE * len(sample)
         )
+        self.keeps_quotes = _quotes_are_on_topic(sample)
         values = defaultdict(list)
         for text in sample:
-            found = filter(None, map(_FIELD.fullmatch, _own_lines(text))) if "\n" in text else ()
+            found = filter(None, map(_FIELD.fullmatch, self._lines(text))) if "\n" in text else ()
             for label, value in {_key(line[1]): line[2] for line in found}.items():
                 values[label].append(_size([value]))
         self.fields = {

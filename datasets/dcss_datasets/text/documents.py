@@ -73,7 +73,7 @@ class TextColumns(Features):
 
     def fit(self, items: Documents, context: Context) -> list[str]:
         self.columns, self.non_answers = items.columns, items.non_answers
-        self.boilerplate = items.boilerplate and asdict(items.boilerplate)
+        self.boilerplate = asdict(items.boilerplate) if items.boilerplate else None
         return []
 
     def transform(self, items: Documents, context: Context) -> Documents:
