@@ -20,7 +20,7 @@ Clusters = int | str | tuple[int, int]
 
 @dataclass(frozen=True)
 class Choices:
-    clusters: Clusters = "auto"
+    clusters: Clusters | None = None  # as an earlier model has them, or else "auto"
     recipe: str | None = None
     encoder: str | None = None
     features: str | None = None
@@ -31,7 +31,7 @@ class Choices:
 
     def span(self) -> tuple[int, int]:
         """The fewest and the most clusters."""
-        asked: Any = self.clusters
+        asked: Any = "auto" if self.clusters is None else self.clusters
         if isinstance(asked, str) and re.fullmatch(r"\d+(:\d+)?", asked):
             asked = list(map(int, asked.split(":")))
         ends = AUTO if asked == "auto" else asked if isinstance(asked, tuple | list) else [asked]
@@ -52,7 +52,6 @@ class Choices:
         same_parts = self.encoder in (None, earlier.encoder) and self.preset in ("default", earlier.preset)
         return replace(
             self,
-            clusters=earlier.clusters if self.clusters == "auto" else self.clusters,
             recipe=self.recipe or earlier.recipe,
             encoder=self.encoder or earlier.encoder,
             features=self.features or earlier.features,

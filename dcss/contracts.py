@@ -12,7 +12,6 @@ from torch import Tensor, nn
 
 from dcss.errors import listing
 from dcss.io.files import Content
-from dcss.io.spreadsheet import xlsx_bytes
 from dcss.partition.judge import Priors
 from dcss.settings import Checked
 from dcss.training.loop import Progress, no_progress
@@ -42,6 +41,8 @@ class Dataset:
     completeness: np.ndarray | None = None  # for each item, the share of its values that are known
     # For each column of a table: its name under "column", its "role", its "weight" and any further facts.
     schema: Sequence[Mapping[str, Any]] = ()
+    # The columns that came with the items, as a pandas frame with a row for each; made when asked for.
+    own_columns: Callable[[], Any] = lambda: None
 
     def remarks(self) -> list[str]:
         skipped = (
@@ -73,14 +74,15 @@ class Assignments:
     runner_up: np.ndarray
     outlier: np.ndarray
     levels: np.ndarray  # [levels, items]: nested clusters from coarse to fine, with `labels` among them
-    flags: Sequence[str] | None = None
+    flags: Sequence[str]  # why the cluster may mean little, or ""
+    names: Mapping[int, str]  # of the clusters, by number
 
     def of_rows(self, rows: slice) -> "Assignments":
         figures = (self.labels[rows], self.confidence[rows], self.runner_up[rows], self.outlier[rows])
-        return Assignments(self.ids[rows], *figures, self.levels[:, rows], self.flags and self.flags[rows])
+        return Assignments(self.ids[rows], *figures, self.levels[:, rows], self.flags[rows], self.names)
 
-    def columns(self, cards: Sequence["Card"] = ()) -> dict[str, Sequence[Any]]:
-        """All but the ids, as the columns of a table; with the clusters' names if the cards have any."""
+    def columns(self) -> dict[str, Sequence[Any]]:
+        """All but the ids, as the columns of a table."""
         labels = self.labels.tolist()
         columns = {
             "cluster": labels,
@@ -90,9 +92,9 @@ class Assignments:
         }
         if len(self.levels) > 1:
             columns |= {f"level{depth}": level.tolist() for depth, level in enumerate(self.levels, 1)}
-        if any(card.name for card in cards):
-            columns["cluster_name"] = [cards[label].name for label in labels]
-        return columns if self.flags is None else {**columns, "flag": self.flags}
+        if any(self.names.values()):
+            columns["cluster_name"] = [self.names.get(label, "") for label in labels]
+        return {**columns, "flag": self.flags}
 
 
 class Tags(NamedTuple):
@@ -229,6 +231,7 @@ class Features(ABC):
     """
 
     extracts: ClassVar[bool] = False  # whether `--features` can name it, and `dcss embed` writes its output
+    is_costly: ClassVar[bool] = False  # whether a workspace must keep its output, however large
     # Fields as earlier saved models have them, with today's name, or None for one that is gone.
     FORMER_NAMES: ClassVar[Mapping[str, str | None]] = {}
 
@@ -284,7 +287,7 @@ class Request:
 class Recipe(Checked, ABC):
     """How one domain is read, prepared and described. Its fields are its settings."""
 
-    exports: ClassVar[tuple[str, ...]] = ("xlsx",)
+    exports: ClassVar[tuple[str, ...]] = ("xlsx", "parquet")
     is_fallback: ClassVar[bool] = False  # it yields to any other recipe that recognises the data
     takes_side_table: ClassVar[bool] = False  # whether it reads a WithSideTable
     # A registered reader that opens the input for `recognises` and `read`, once for all recipes that name it.
@@ -310,8 +313,18 @@ class Recipe(Checked, ABC):
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
         return [Preview() for _ in rows]
 
+    def outputs(self, dataset: Dataset, kinds: Sequence[str]) -> list[str]:
+        """What `describe` and these exports will write, so that a clash is found before training.
+
+        A folder's name ends in a slash.
+        """
+        return [f"assignments.{kind}" for kind in kinds if kind in Recipe.exports]
+
     def export(
         self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]
     ) -> Mapping[str, Content]:
         """The files of one of `exports`, by their paths within the output folder."""
-        return {"assignments.xlsx": xlsx_bytes({"id": dataset.ids, **assignments.columns(cards)})}
+        from dcss.io import frames
+
+        items = frames.item_frame(dataset, assignments)
+        return {f"assignments.{kind}": frames.exported(kind, items, frames.cluster_frame(assignments, cards))}

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -18,12 +18,14 @@ from dcss.choices import Choices, Clusters, choices_of
 from dcss.contracts import Assignments, Dataset
 from dcss.errors import InputError
 from dcss.inference.model import Model
-from dcss.io import storage
+from dcss.io import storage, workspace
+from dcss.io.folder import OutputFolder
 from dcss.job import Job, read_job
 from dcss.progress import progress_bars
 from dcss.refinement import refinement_job
 from dcss.report import Report
 from dcss.result import Fit
+from dcss.steering import Steering
 
 Callback = Callable[[str, int, dict[str, float]], object]  # the stage, the epoch from 1, and its metrics
 
@@ -43,6 +45,9 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
     random_state : a seed, a numpy RandomState, or None for a new seed each time.
     verbose : whether to show progress bars.
     """
+
+    _steering: Steering | None
+    _folder: Path | None  # an output folder, whose workspace is opened when the items are needed
 
     def __init__(
         self,
@@ -80,7 +85,7 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
 
         `callback` hears of each epoch. A `checkpoint` file lets the same call resume after a kill.
         """
-        job = read_job(X, self._choices(), previous.model_ if previous is not None else None)
+        job = read_job(X, self._choices(), previous._named() if previous is not None else None)
         return self._run(job, callback, Path(checkpoint) if checkpoint else None)
 
     def _choices(self) -> Choices:
@@ -98,41 +103,112 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
             fit = pipeline.fit(job, progress, checkpoint)
         if checkpoint:
             checkpoint.unlink(missing_ok=True)
+        self._steering, self._folder = Steering(fit), None
+        self._adopt_fit(fit)
+        return self
+
+    def _adopt_fit(self, fit: Fit) -> None:
         self._adopt(fit.model)
-        self._fit: Fit | None = fit
-        found, record = fit.assignments, fit.record
+        found, record, training = fit.assignments, fit.record, fit.training
         self.ids_ = np.array(found.ids, dtype=object)
         self.labels_, self.confidence_ = found.labels, found.confidence
         self.runner_up_, self.outlier_ = found.runner_up, found.outlier
-        self.levels_, self.agreement_ = found.levels, fit.agreement
-        self.embedding_ = fit.u.cpu().numpy()
-        self.training_rows_, self.stage_labels_ = fit.rows, record.labels
-        self.history_, self.merits_ = record.history, fit.merits
-        self.schema_ = list(job.dataset.schema)
-        self.notes_ = job.dataset.remarks() + record.notes + record.symptoms
+        self.levels_, self.agreement_ = found.levels, training.agreement
+        self.embedding_ = fit.items.u.cpu().numpy()
+        self.training_rows_, self.stage_labels_ = training.rows, record.labels
+        self.history_, self.merits_ = record.history, training.merits
+        self.schema_ = list(fit.dataset.schema)
+        self.notes_ = fit.dataset.remarks() + record.notes + record.symptoms
+
+    def _with_items(self) -> Steering:
+        check_is_fitted(self)
+        if self._steering is None and self._folder:
+            self._steering = workspace.reopened(OutputFolder(self._folder), str(self.device))
+            self._adopt_fit(self._steering.fit)
+        if self._steering is None:
+            raise InputError(
+                "This needs the items, which a saved or pickled model does not have. "
+                "Load the output folder of `dcss fit`, or fit again with previous=model."
+            )
+        return self._steering
+
+    def _correct(self, change: Callable[[Steering], str]) -> Self:
+        steering = self._with_items()
+        words = change(steering)
+        self._adopt_fit(steering.fit)
+        self.notes_.append(words)
         return self
+
+    def questions(self, n: int = 25) -> list[tuple[str, str]]:
+        """Pairs of ids whose answers would help most. None follows from the earlier answers."""
+        return self._with_items().questions(n)
+
+    def teach(
+        self, same: Iterable[Any] = (), different: Iterable[Any] = (), labels: Mapping[Any, Any] | None = None
+    ) -> Self:
+        """Learn from pairs of ids, and from ids with a cluster's number or name. Answers add up."""
+        return self._correct(lambda steering: steering.teach(same, different, labels))
+
+    def merge(self, *clusters: int | str) -> Self:
+        """Into the first. A cluster is given by its number or name."""
+        return self._correct(lambda steering: steering.merge(*clusters))
+
+    def split(self, cluster: int | str, parts: int = 2) -> Self:
+        """The largest part keeps the number."""
+        return self._correct(lambda steering: steering.split(cluster, parts))
+
+    def rename(self, cluster: int | str, name: str) -> Self:
+        return self._correct(lambda steering: steering.rename(cluster, name))
+
+    def choose_level(self, level: int) -> Self:
+        """Take a level's groups for the clusters. The coarsest is 1."""
+        return self._correct(lambda steering: steering.choose_level(level))
+
+    def undo(self) -> Self:
+        return self._correct(Steering.undo)
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each item: the results, and then its own columns."""
+        from dcss.io.frames import item_frame
+
+        fit = self._with_items().fit
+        fit.named()
+        return item_frame(fit.dataset, fit.assignments)
+
+    @property
+    def clusters_(self) -> Any:
+        """A pandas frame with a row for each cluster."""
+        from dcss.io.frames import cluster_frame, name_frame
+
+        check_is_fitted(self)
+        if self._steering is None and self._folder is None:
+            return name_frame(self.model_.numbers, self.model_.names.text)
+        fit = self._with_items().fit
+        return cluster_frame(fit.assignments, fit.description.cards)
 
     def report(self) -> Report:
         """The clusters in their domain's terms, the plots, and the page that `dcss fit` writes."""
-        check_is_fitted(self)
-        if self._fit is None:
-            raise InputError("A report needs the items, which a loaded or unpickled model does not have.")
-        return Report(self._fit)
+        return Report(self._with_items().fit)
 
-    def fit_transform(self, X: Any, y: None = None) -> np.ndarray:
-        return self.fit(X).embedding_.copy()
+    def _named(self) -> Model:
+        check_is_fitted(self)
+        return self._steering.fit.named() if self._steering else self.model_
+
+    def fit_transform(self, X: Any, y: None = None, **keywords: Any) -> np.ndarray:
+        return self.fit(X, **keywords).embedding_.copy()
 
     def predict(self, X: Any) -> np.ndarray:
         """Each item's cluster: the argmax of q."""
-        return self.assign(X).labels
+        dataset = self._read(X)
+        return self.model_.predict(dataset).labels
 
     def assign(self, X: Any) -> Assignments:
         """Each item's id, cluster, confidence, runner-up, outlier score and levels."""
         dataset = self._read(X)
-        return self.model_.predict(dataset)
+        return self._named().predict(dataset)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """q, of shape [N, n_clusters]."""
+        """q, with a column for each cluster number."""
         dataset = self._read(X)
         return self.model_.memberships(dataset).cpu().numpy()
 
@@ -143,8 +219,7 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a folder, which `dcss.load` and `dcss predict` open."""
-        check_is_fitted(self)
-        storage.save(self.model_, Path(path))
+        storage.save(self._named(), Path(path))
 
     def _read(self, X: Any) -> Dataset:
         check_is_fitted(self)
@@ -161,8 +236,8 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
         return int(np.random.default_rng(self.random_state).integers(2**31))
 
     def _adopt(self, model: Model) -> None:
-        self.model_, self.n_clusters_, self._fit = model, model.n_clusters, None
-        self.cluster_centers_ = model.network.centres.cpu().numpy().copy()
+        self.model_, self.n_clusters_ = model, model.n_clusters
+        self.cluster_centers_ = model.centres().cpu().numpy()
         self._n_features_out = model.settings.latent_dim
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
@@ -173,7 +248,11 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        return state | {"_fit": None} if "_fit" in state else state
+        return (
+            state | {"model_": self._named(), "_steering": None, "_folder": None}
+            if "model_" in state
+            else state
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -183,12 +262,14 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
 
 
 def load(path: str | os.PathLike[str], device: str = "auto") -> DCSS:
-    """Open a saved model. It predicts as the original did, and holds nothing about single training items."""
+    """Open a saved model, which predicts as the original did. One in an output folder can be corrected."""
     model = storage.load(Path(path), device)
     was = choices_of(model)
     parts: dict[str, Any] = {"recipe": was.recipe, "encoder": was.encoder, "features": was.features}
-    estimator = DCSS(was.clusters, **parts, preset=was.preset, settings=was.settings, device=device)
+    estimator = DCSS(model.n_clusters, **parts, preset=was.preset, settings=was.settings, device=device)
     estimator._adopt(model)
+    estimator._steering = None
+    estimator._folder = Path(path).resolve() if Path(path, workspace.STATE).exists() else None
     return estimator
 
 

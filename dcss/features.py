@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dcss.contracts import Context, Plan, Source, TensorSource, as_source
 from dcss.errors import InputError
-from dcss.partition.geometry import distinct_rows
+from dcss.partition.geometry import equal_rows
 from dcss.partition.sampling import covering_sample
 from dcss.settings import Settings
 from dcss.steps import fit_steps
@@ -25,6 +25,7 @@ class Featurised:
     guide: Tensor  # their vectors
     views: Sequence[Tensor]
     distinct: int  # how many of them differ
+    copies: Tensor  # how many items are equal to each
     notes: list[str]
 
 
@@ -39,7 +40,7 @@ def featurise(
         raise TypeError("A plan whose source is not a TensorSource needs a guide.")
     guide = vectors.values.flatten(1).float()
 
-    distinct = distinct_rows(guide)
+    distinct, copies = equal_rows(guide)
     if len(distinct) < max(fewest_clusters, 2):
         raise InputError(
             f"Only {len(distinct):,} of the {len(guide):,} items are distinct, "
@@ -60,4 +61,6 @@ def featurise(
     views = plan.views(guide)
     # Heaps of copies would make any clusters look clean, so they are judged as the first view parts them.
     guide = views[0] if plan.keeps_copies else guide
-    return Featurised(source, rows, guide, views, min(len(distinct), len(rows)), list(dict.fromkeys(notes)))
+    return Featurised(
+        source, rows, guide, views, min(len(distinct), len(rows)), copies[rows], list(dict.fromkeys(notes))
+    )

@@ -31,6 +31,7 @@ class Job:
     # At most one of these two gives clusters to start from, whose numbers the result keeps.
     previous: Model | None = None
     labels: np.ndarray | None = None
+    grows: bool = False  # whether clusters may be added to the previous model's
     pair: EncoderPair | None = None  # the user's own, instead of a registered one
 
 
@@ -52,6 +53,5 @@ def read_job(data: Any, choices: Choices, previous: Model | None = None) -> Job:
     if (size := len(dataset.ids)) < max(span[0], 2):
         raise InputError(f"Too few items (n_samples={size}) to form {span[0]:,} cluster(s).")
     request = Request(choices.preset, choices.encoder, choices.features)
-    return Job(
-        recipe, dataset, request, span, training, encoder_values, choices.seed, device, began, previous
-    )
+    job = Job(recipe, dataset, request, span, training, encoder_values, choices.seed, device, began, previous)
+    return replace(job, grows=previous is not None and choices.clusters == "auto")

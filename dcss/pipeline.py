@@ -1,6 +1,7 @@
 """The steps of a fit, in order. The estimator and the commands both take this path."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +12,20 @@ from dcss.choices import AUTO
 from dcss.contracts import Context, Hierarchy, Plan
 from dcss.earlier import Earlier, earlier_clusters
 from dcss.features import Featurised, featurise
+from dcss.inference import placement
+from dcss.inference.answers import Answers
+from dcss.inference.encoded import Encoded
 from dcss.inference.model import Model, encoder_options
+from dcss.inference.tree import Tree
 from dcss.job import Job
 from dcss.partition.evidence import Evidence
 from dcss.partition.geometry import cluster_means
 from dcss.partition.kmeans import kmeans
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.partition.survey import Survey, possible_span, survey
+from dcss.posterior.candidates import Candidates
 from dcss.refinement import LiveModel
-from dcss.result import Fit
+from dcss.result import Fit, Training
 from dcss.settings import Settings
 from dcss.training import devices, distributed
 from dcss.training.checkpoint import Checkpoint
@@ -41,7 +47,7 @@ def fit(job: Job, progress: Progress = no_progress, checkpoint: Path | None = No
         record.finish("features")
 
         graph = NeighbourGraph.of(data.views[0], chosen.neighbours or Settings.neighbours)
-        span = possible_span(*job.span, len(job.dataset.ids), data.distinct)
+        span = possible_span(*_span(job, earlier, data), len(job.dataset.ids), data.distinct)
         found = distributed.agreed(survey(data.views, graph, *span, plan.priors()))
         graph = graph.narrowed(found.n_clusters)
         evidence = _first_evidence(found, graph, earlier, data, chosen, record)
@@ -67,6 +73,15 @@ def fit(job: Job, progress: Progress = no_progress, checkpoint: Path | None = No
     return _finish(job, model, data, found, graph, earlier, settled, record)
 
 
+def _span(job: Job, earlier: Earlier | None, data: Featurised) -> tuple[int, int]:
+    """Where K is open, earlier clusters set it: those that have members here, if that makes a choice."""
+    if not earlier or job.span != AUTO:
+        return job.span
+    present = len(np.unique(earlier.labels[data.rows.cpu().numpy()]))
+    count = present if present > 1 else min(len(earlier.numbers), data.distinct)
+    return count, count
+
+
 def _settled(plan: Plan, data: Featurised, evidence: Evidence) -> Hierarchy | None:
     return distributed.agreed(plan.settle(data.rows.cpu().numpy(), evidence.labels().cpu().numpy()))
 
@@ -86,9 +101,9 @@ def _first_evidence(
 ) -> Evidence | None:
     """Earlier clusters are the start if they are as many as ours."""
     if earlier:
-        labels = torch.from_numpy(earlier.labels).to(data.rows.device)[data.rows]
-        if labels.unique().tolist() == list(range(found.n_clusters)):
-            record.start = "the earlier clusters"
+        numbers, compact = np.unique(earlier.labels[data.rows.cpu().numpy()], return_inverse=True)
+        if len(numbers) == found.n_clusters:
+            record.start, labels = "the earlier clusters", torch.from_numpy(compact).to(data.rows.device)
             return Evidence.of_labels(labels, found.n_clusters, graph)
     if chosen.start == "kmeans":
         return None
@@ -115,7 +130,6 @@ def _new_model(job: Job, plan: Plan, data: Featurised, n_clusters: int) -> Model
         encoder_options(encoder, {**suggested, **job.encoder_values}),
         data.source.description,
         n_clusters,
-        [n_clusters],
         job.pair,
     )
     model.modules().to(job.device)
@@ -123,14 +137,35 @@ def _new_model(job: Job, plan: Plan, data: Featurised, n_clusters: int) -> Model
     return model
 
 
-def _adopt(settled: Hierarchy, model: Model, job: Job, data: Featurised, u: torch.Tensor) -> None:
+def _adopt(settled: Hierarchy, model: Model, items: Encoded) -> None:
     """The items keep just these clusters. The network is for new ones."""
-    levels = torch.from_numpy(settled.levels).to(u.device)
+    levels = torch.from_numpy(settled.levels).to(items.u.device)
     rows = (levels[0] >= 0).nonzero()[:, 0]
     labels = levels[settled.main, rows]
-    model.add_clusters(cluster_means(u[rows], labels, int(labels.max()) + 1)[0][model.n_clusters :])
-    model.set_levels(data.source, u, rows, levels[:, rows])
-    model.pin(job.dataset, data.source, u, rows, levels[-1, rows])
+    model.network.add_clusters(
+        cluster_means(items.u[rows], labels, int(labels.max()) + 1)[0][model.n_clusters :]
+    )
+    model.tree = Tree.of_levels(levels[:, rows], settled.main, items.view(rows))
+    model.pin(items, rows, levels[-1, rows])
+
+
+def _number(
+    model: Model, items: Encoded, data: Featurised, found: Survey, earlier: Earlier | None, record: Record
+) -> None:
+    """By size, or as the earlier clusters were; and grow the tree around them."""
+    network, n_clusters = model.network, model.n_clusters
+    labels, numbers = network.labels(items.u).cpu().numpy(), np.arange(n_clusters)
+    order = np.argsort(-np.bincount(labels, minlength=n_clusters), kind="stable")
+    if earlier:
+        numbers, order = earlier.matched(labels, n_clusters, data.rows.cpu().numpy())
+    network.renumber(order.tolist())
+    record.labels = {stage: numbers[order.argsort()][labels] for stage, labels in record.labels.items()}
+    if len(levels := found.levels(network.labels(items.u[data.rows]))) > 1:
+        model.tree = Tree.of_levels(levels, found.scales.index(n_clusters), items.view(data.rows))
+    model.tree.renumber(torch.from_numpy(numbers).to(items.u.device))
+    if earlier and len(earlier.answers):
+        model.answers = earlier.answers
+        placement.pin_answers(model, items)
 
 
 def _finish(
@@ -144,34 +179,42 @@ def _finish(
     record: Record,
 ) -> Fit:
     """Number the clusters, calibrate the model and assign every item."""
-    network, n_clusters = model.network, model.n_clusters
-    u, error = network.reconstruct(data.source)
+    items = model.encode(job.dataset, data.source)
     if not settled:
-        labels = network.labels(u).cpu().numpy()
-        by_size = np.argsort(-np.bincount(labels, minlength=n_clusters), kind="stable")
-        order = earlier.matching_order(labels, n_clusters) if earlier else by_size
-        network.renumber(order.tolist())
-        record.labels = {stage: order.argsort()[labels] for stage, labels in record.labels.items()}
-
-    trained = network.labels(u[data.rows])
+        _number(model, items, data, found, earlier, record)
+    trained = model.network.labels(items.u[data.rows])
     if settled:
-        _adopt(settled, model, job, data, u)
-    else:
-        model.set_levels(data.source, u, data.rows, found.levels(trained))
-    model.calibrate(data.source, u, error, data.rows, found.support(trained, graph))
-    assignments = model.assign(job.dataset, data.source, u, error)
+        _adopt(settled, model, items)
+    model.calibrate(items, data.rows, found.support(trained, graph))
+    groups = torch.from_numpy(found.ensemble.micro.of_item).to(job.device)
+    model.familiarise(items, data.rows, groups, data.copies)
+    assignments = model.assign(items)
     record.finish("calibrate")
 
     if (filled := len(np.unique(assignments.labels))) < model.n_clusters:
         record.notes.append(f"Only {filled} of the {model.n_clusters} clusters have members.")
     if found.merits and not settled:
         others = ", ".join(map(str, list(found.merits)[1:4])) or "none"
-        record.notes.append(f"Chose {n_clusters} clusters; the runners-up are {others}.")
+        record.notes.append(f"Chose {model.n_clusters} clusters; the runners-up are {others}.")
     if earlier:
-        record.notes.append(
-            f"{np.mean(assignments.labels == earlier.labels):.1%} of the items kept their cluster."
-        )
+        kept = np.mean(assignments.labels == earlier.labels)
+        record.notes += [*earlier.notes, f"{kept:.1%} of the items kept their cluster."]
+        model.level_names[model.tree.main] = earlier.names_for(assignments.labels)
+        assignments.names = model.names.text
+    if job.span[0] == job.span[1] and not len(model.answers):
+        model.answers = Answers(scale=model.n_clusters)
     rows, guide = data.rows.cpu().numpy(), data.guide.cpu()
-    return Fit(
-        model, job.dataset, u, assignments, record, rows, guide, found.merits, found.agreement(trained)
+    training = Training(
+        rows,
+        guide,
+        graph.neighbours.cpu(),
+        data.copies.cpu(),
+        partial(Candidates.of, found.ensemble, guide, assignments.levels[:, rows], model.tree.main),
+        record,
+        found.merits,
+        found.agreement(trained),
+        job.seed,
+        str(job.device),
+        is_settled=settled is not None,
     )
+    return Fit(model, items, assignments, training)

@@ -2,6 +2,7 @@
 
 PLUGINS = {
     "reader": {
+        "answers": "dcss_datasets.answers:read_answers",
         "labels": "dcss_datasets.labels:read_labels",
         "table": "dcss_datasets.tables.table:read_table",
         "tables": "dcss_datasets.tables.table:open_tables",

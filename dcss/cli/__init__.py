@@ -5,12 +5,15 @@ import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dcss import __version__, registry
 from dcss.errors import InputError
+
+if TYPE_CHECKING:
+    from dcss.io.workspace import Origin
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -18,6 +21,10 @@ app = typer.Typer(
 
 Input = Annotated[Path, typer.Argument(metavar="INPUT", help="The file or folder of items.")]
 Out = Annotated[Path, typer.Option("-o", "--out", help="The folder for the results.")]
+Folder = Annotated[Path, typer.Argument(metavar="OUT", help="The output folder of a fit.")]
+Moved = Annotated[
+    Path | None, typer.Option("--input", help="Where the input is, if it was moved since the fit.")
+]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 RecipeName = Annotated[str | None, typer.Option(help="The kind of data; inferred where it is clear.")]
 FeaturesName = Annotated[str | None, typer.Option(help="The features, instead of the recipe's.")]
@@ -40,14 +47,12 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _joined(data: Path, nodes: Path | None, embeddings: Path | None = None) -> Any:
-    from dcss.contracts import WithSideTable
+def _origin(data: Path, nodes: Path | None = None, embeddings: Path | None = None) -> "Origin":
+    from dcss.io.workspace import Origin
 
     if embeddings and nodes:
         raise InputError("Give --embeddings or --nodes, not both.")
-    if embeddings:
-        return WithSideTable(embeddings, data)
-    return WithSideTable(data, nodes) if nodes else data
+    return Origin([path for path in (embeddings, data, nodes) if path])
 
 
 @app.callback()
@@ -63,8 +68,14 @@ def root(
 def fit(
     data: Input,
     clusters: Annotated[
-        str, typer.Option("-k", "--clusters", metavar="N|auto|MIN:MAX", help="The number of clusters.")
-    ] = "auto",
+        str | None,
+        typer.Option(
+            "-k",
+            "--clusters",
+            metavar="N|auto|MIN:MAX",
+            help="The number of clusters; auto, or as --from has.",
+        ),
+    ] = None,
     out: Out = Path("out"),
     recipe: RecipeName = None,
     encoder: Annotated[str | None, typer.Option(help="The encoder pair, instead of the recipe's.")] = None,
@@ -77,7 +88,7 @@ def fit(
     ] = None,
     previous: Annotated[
         Path | None,
-        typer.Option("--from", help="An earlier model, whose settings and cluster numbers to keep."),
+        typer.Option("--from", help="An earlier model, whose settings, numbers and names to keep."),
     ] = None,
     nodes: Nodes = None,
     embeddings: Embeddings = None,
@@ -97,6 +108,9 @@ def fit(
     config: Config = None,
     assignments: Set = None,
     force: Force = False,
+    workspace: Annotated[
+        bool, typer.Option(help="Keep what later corrections need, with a copy of the input.")
+    ] = True,
 ) -> None:
     """Cluster a data set, and write the assignments, a report and a model."""
     from dcss.choices import Choices
@@ -111,9 +125,8 @@ def fit(
     chosen |= {key: flags[key] for key in flags if flags[key]}
     choices = Choices(clusters, recipe, encoder, features, preset, chosen, seed, device)
     earlier = storage.load(previous, device) if previous else None
-    fitting.fit(
-        lambda: read_job(_joined(data, nodes, embeddings), choices, earlier), out, force, export or ()
-    )
+    origin = _origin(data, nodes, embeddings)
+    fitting.fit(lambda items: read_job(items, choices, earlier), origin, out, force, export or (), workspace)
 
 
 @app.command()
@@ -138,7 +151,14 @@ def refine(
     choices = Choices(recipe="vectors", settings=chosen, seed=seed, device=device)
     given = registry.get("reader", "labels")(labels) if labels else None
     points = registry.get("recipe", "vectors")().read(centres).items.values.copy() if centres else None
-    fitting.fit(lambda: refinement_job(data, choices, given, points), out, force)
+    others = [path for path in (labels, centres) if path]
+    fitting.fit(
+        lambda items: refinement_job(items, choices, given, points),
+        _origin(data),
+        out,
+        force,
+        other_inputs=others,
+    )
 
 
 @app.command()
@@ -160,12 +180,84 @@ def predict(
 
     fitting.predict(
         model,
-        _joined(data, nodes, embeddings),
+        _origin(data, nodes, embeddings),
         from_file_and_flags(None, assignments or []),
         device,
         out,
         force,
     )
+
+
+@app.command()
+def questions(
+    folder: Folder,
+    count: Annotated[int, typer.Option("-n", help="How many.")] = 25,
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", help="The CSV file; standard output if none.")
+    ] = None,
+    moved: Moved = None,
+    device: Device = "auto",
+    force: Force = False,
+) -> None:
+    """Write the pairs whose answers would help most. Fill in `same`, and give the file to `teach`."""
+    from dcss.cli import correcting
+
+    correcting.questions(folder, count, out, force, device, moved)
+
+
+@app.command()
+def teach(
+    folder: Folder,
+    answers: Annotated[
+        Path, typer.Argument(help="A table of id,cluster or of id,other,same; or an edited export.")
+    ],
+    encoding: Annotated[str, typer.Option(help="The encoding of that file.")] = "utf-8",
+    moved: Moved = None,
+    device: Device = "auto",
+) -> None:
+    """Learn from your answers, and update the assignments, report and model."""
+    from dcss.cli import correcting
+
+    correcting.teach(folder, answers, encoding, device, moved)
+
+
+@app.command()
+def edit(
+    folder: Folder,
+    merges: Annotated[
+        list[str] | None, typer.Option("--merge", metavar="A,B", help="Merge B into A.")
+    ] = None,
+    splits: Annotated[list[str] | None, typer.Option("--split", metavar="A", help="Split A in two.")] = None,
+    names: Annotated[list[str] | None, typer.Option("--rename", metavar="A=NAME", help="Name A.")] = None,
+    level: Annotated[int | None, typer.Option(help="Take this level's groups for the clusters.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the last teach or edit.")] = False,
+    moved: Moved = None,
+    device: Device = "auto",
+) -> None:
+    """Merge, split or rename clusters, by number or name. The other clusters stay as they are."""
+    from dcss.cli import correcting
+
+    if not (merges or splits or names or undo or level is not None):
+        raise InputError("Give --merge, --split, --rename, --level or --undo.")
+    correcting.edit(
+        folder, correcting.Edits(undo, level, merges or [], splits or [], names or []), device, moved
+    )
+
+
+@app.command()
+def review(
+    folder: Folder,
+    port: Annotated[
+        int, typer.Option(min=0, max=65_535, help="On this machine only; 0 takes a free one.")
+    ] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+    moved: Moved = None,
+    device: Device = "auto",
+) -> None:
+    """Open the report in a browser, with questions and edits."""
+    from dcss.cli import correcting
+
+    correcting.review(folder, port, browser, device, moved)
 
 
 @app.command()
@@ -200,7 +292,7 @@ def embed(
     from dcss.settings import from_file_and_flags
 
     commands.embed(
-        _joined(data, nodes),
+        _origin(data, nodes),
         recipe,
         features,
         from_file_and_flags(None, assignments or []),
@@ -251,12 +343,12 @@ def demo(
     """Cluster a bundled data set, then score each stage against its labels."""
     from dcss.choices import Choices
     from dcss.cli import fitting, scores
+    from dcss.io.workspace import Origin
     from dcss.job import read_job
 
-    recipe, items, truth = registry.get("sample", sample)()
-    result = fitting.fit(
-        lambda: read_job(items, Choices(len(set(truth)), recipe, seed=seed, device=device)), out, force
-    )
+    recipe, _, truth = registry.get("sample", sample)()
+    choices = Choices(len(set(truth)), recipe, seed=seed, device=device)
+    result = fitting.fit(lambda items: read_job(items, choices), Origin(sample=sample), out, force)
     scores.report_fit(result, truth)
 
 

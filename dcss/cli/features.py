@@ -14,7 +14,8 @@ from dcss.cli.fitting import what_was_read
 from dcss.cli.terminal import plain
 from dcss.contracts import Context, Request
 from dcss.errors import InputError
-from dcss.io import files
+from dcss.io import files, switch
+from dcss.io.workspace import Origin
 from dcss.progress import progress_bars
 from dcss.settings import Settings, take
 from dcss.steps import fit_steps
@@ -22,7 +23,7 @@ from dcss.training import devices, distributed
 
 
 def embed(
-    data: Any,
+    origin: Origin,
     recipe: str | None,
     features: str | None,
     chosen: dict[str, Any],
@@ -34,9 +35,9 @@ def embed(
         raise InputError(f"Features are written as .npy, .npz or .parquet, not as {out.name}.")
     ids_file = out.with_suffix(".ids.csv")
     for path in [out, ids_file] if out.suffix == ".npy" else [out]:
-        files.check_file(path, force)
+        files.check_file(path, force, origin.paths)
     where = devices.choose_device(device)
-    kind, data = choose_recipe(recipe, data, chosen)
+    kind, data = choose_recipe(recipe, origin.data(), chosen)
     options, common = take(chosen, kind.names(), ["precision"])
     precision, reader = Settings(**common).precision, kind(**options)
     dataset = reader.read(data)
@@ -60,8 +61,11 @@ def embed(
         np.savez(content, features=rows, ids=np.array(dataset.ids))
     else:
         np.save(content, rows)
-        files.publish_file(ids_file, files.csv_bytes({"id": dataset.ids}))
-    files.publish_file(out, content.getvalue())
+    if out.suffix == ".npy":
+        both = {out.name: content.getvalue(), ids_file.name: files.csv_bytes({"id": dataset.ids})}
+        switch.switch(out.parent, both, staging_name=f"{switch.STAGING}-{out.name[:100]}")
+    else:
+        files.publish_file(out, content.getvalue())
     print(plain(" ".join([*notes, f"Wrote {len(rows):,} × {rows.shape[1]:,} features to {out}."])))
 
 
@@ -69,6 +73,7 @@ def pretrain(
     data: Path, method: str, chosen: dict[str, Any], seed: int, device: str, out: Path, force: bool
 ) -> None:
     start = time.perf_counter()
+    files.check_file(out, force=True, inputs=[data] if data.is_file() else [])
     trainer, where = registry.get("pretrainer", method), devices.choose_device(device)
     kind, items = choose_recipe(trainer.recipe, data, chosen)
     own, reading, common = take(chosen, trainer.Options.names(), kind.names(), ["precision"])

@@ -37,7 +37,7 @@ def report(assignments: Path, labels: pd.Series, stages: bool) -> None:
 
 def report_fit(fit: "Fit", truth: np.ndarray) -> None:
     _print_stages(
-        {stage: scoring.scores(truth[fit.rows], found) for stage, found in fit.record.labels.items()}
+        {stage: scoring.scores(truth[fit.training.rows], found) for stage, found in fit.record.labels.items()}
     )
 
 

@@ -1,4 +1,4 @@
-"""How sure an assignment is, and how unusual its item. q alone is too nearly one-hot to tell."""
+"""How sure an assignment is. q alone is too nearly one-hot to tell."""
 
 import torch
 from torch import Tensor, nn
@@ -8,10 +8,6 @@ from dcss.partition.geometry import cluster_means
 NEWTON_STEPS = 15
 RIDGE, INTERCEPT_RIDGE = 0.3, 0.01  # they keep the weights finite where every vote agrees
 SHRINKAGE = 0.7  # of the discriminant's covariance towards a sphere
-PRIOR_ITEMS = 5  # the weight of the pooled radius in a cluster's own
-NORMAL_90 = 1.28  # the 90th percentile of a normal distribution, in standard deviations
-LEAST_SPREAD = 0.02  # of an oddity's median
-FAR = 8.0  # the outlier score from which confidence falls
 
 
 def logistic_regression(signs: Tensor, targets: Tensor) -> Tensor:
@@ -48,10 +44,11 @@ class Confidence(nn.Module):
         self.register_buffer("weights", torch.zeros(4))
         self.register_buffer("usual", torch.ones(2, 2))  # the median and spread of each oddity
 
-    def calibrate(self, log_q: Tensor, view: Tensor, error: Tensor, support: Tensor) -> None:
-        labels, count = log_q.argmax(1), len(self.means)
+    def calibrate(self, log_q: Tensor, view: Tensor, error: Tensor, support: Tensor | None) -> None:
+        """Without the votes' support, only the discriminant is learned anew."""
+        labels, count = log_q.argmax(1), log_q.shape[1]
         means, sizes = cluster_means(view, labels, count)
-        self.means.copy_(torch.where(sizes[:, None] > 0, means, view.mean(0)))
+        self.means = torch.where(sizes[:, None] > 0, means, view.mean(0))
         residuals = view - self.means[labels]
         covariance = (residuals.T @ residuals / len(view)).cpu().double()
         variance = max(float(covariance.trace()), 1e-6 * float(view.var(0).sum()), 1e-30)
@@ -59,32 +56,25 @@ class Confidence(nn.Module):
             len(covariance)
         )
         centred = (self.means - self.means.mean(0)).cpu().double()
-        self.directions.copy_(torch.linalg.solve(shrunk, centred.T).T)
-        squares = cluster_means(residuals.square().sum(1, keepdim=True), labels, count)[0][:, 0]
-        self.radii.copy_(((squares * sizes + PRIOR_ITEMS * variance) / (sizes + PRIOR_ITEMS)).sqrt())
+        self.directions = torch.linalg.solve(shrunk, centred.T).T.to(view)
+        if support is not None:
+            self.weights = logistic_regression(self._signs(log_q, view, error)[0], support)
 
-        oddities = self._oddities(labels, view, error)
-        median, high = oddities.quantile(oddities.new_tensor([0.5, 0.9]), dim=0)
-        spread = ((high - median) / NORMAL_90).maximum(LEAST_SPREAD * median + 1e-6)
-        self.usual.copy_(torch.stack([median, spread]))
-        self.weights.copy_(logistic_regression(self._signs(log_q, view, error)[0], support))
-
-    def _oddities(self, labels: Tensor, view: Tensor, error: Tensor) -> Tensor:
-        return torch.stack([error.sqrt(), (view - self.means[labels]).norm(dim=1) / self.radii[labels]], 1)
+    def outlier(self, labels: Tensor, view: Tensor, error: Tensor) -> Tensor:
+        """The score of models from formats 1 and 2, which have no prototypes."""
+        distances = (view - self.means[labels]).norm(dim=1) / self.radii[labels]
+        return ((torch.stack([error.sqrt(), distances], 1) - self.usual[0]) / self.usual[1]).amax(1).clamp_min(0)
 
     def _signs(self, log_q: Tensor, view: Tensor, error: Tensor) -> tuple[Tensor, Tensor]:
         own, middle = log_q.argmax(1, keepdim=True), self.means.mean(0)
         offsets = ((self.means - middle) * self.directions).sum(1) / 2
         margins = []
         for scores in (log_q, torch.addmm(-offsets, view - middle, self.directions.T)):
-            rival = scores.scatter(1, own, -torch.inf).max(1)
+            rival = scores.masked_fill(log_q.isneginf(), -torch.inf).scatter(1, own, -torch.inf).max(1)
             margins.append((scores.gather(1, own)[:, 0] - rival.values).clamp(-1e3, 1e3))
         return torch.stack([*margins, error.log1p()], 1), rival.indices
 
-    def forward(self, log_q: Tensor, view: Tensor, error: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Each item's cluster, confidence, runner-up and outlier score."""
-        labels, (signs, runner_up) = log_q.argmax(1), self._signs(log_q, view, error)
-        outlier = ((self._oddities(labels, view, error) - self.usual[0]) / self.usual[1]).amax(1).clamp_min(0)
-        # Far from all the training items, a wide margin is no evidence.
-        confidence = (signs @ self.weights[:-1] + self.weights[-1]).sigmoid() / (outlier / FAR).clamp_min(1)
-        return labels, confidence, runner_up, outlier
+    def forward(self, log_q: Tensor, view: Tensor, error: Tensor) -> tuple[Tensor, Tensor]:
+        """Each item's confidence and runner-up."""
+        signs, runner_up = self._signs(log_q, view, error)
+        return (signs @ self.weights[:-1] + self.weights[-1]).sigmoid(), runner_up

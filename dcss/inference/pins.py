@@ -28,23 +28,26 @@ class Pins(nn.Module):
     keys: Tensor
     signatures: Tensor
     leaves: Tensor
+    are_answers: Tensor  # whether the user placed it
 
-    def __init__(self, count: int = 0) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("keys", torch.zeros(count, dtype=torch.int64))
-        self.register_buffer("signatures", torch.zeros(count, 3))
-        self.register_buffer("leaves", torch.zeros(count, dtype=torch.int64))
+        self.register_buffer("keys", torch.zeros(0, dtype=torch.int64))
+        self.register_buffer("signatures", torch.zeros(0, 3))
+        self.register_buffer("leaves", torch.zeros(0, dtype=torch.int64))
+        self.register_buffer("are_answers", torch.zeros(0, dtype=torch.bool))
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def settle(self, ids: Sequence[str], signatures: Tensor, leaves: Tensor) -> None:
+    def settle(self, ids: Sequence[str], signatures: Tensor, leaves: Tensor, are_answers: Tensor) -> None:
         self.keys, order = keys_of(ids).to(leaves.device).sort()
-        self.signatures, self.leaves = signatures[order], leaves[order]
+        self.signatures, self.leaves, self.are_answers = signatures[order], leaves[order], are_answers[order]
 
-    def forward(self, keys: Tensor, view: Tensor) -> Tensor:
-        """Each item's leaf, or -1."""
+    def forward(self, keys: Tensor, view: Tensor) -> tuple[Tensor, Tensor]:
+        """Each item's leaf or -1, and whether the user placed it."""
         places = torch.searchsorted(self.keys, keys).clamp_max(len(self) - 1)
         known = self.signatures[places]
         is_same = (signatures_of(view) - known).abs().amax(1) <= TOLERANCE * known[:, 2]
-        return torch.where((self.keys[places] == keys) & is_same, self.leaves[places], -1)
+        is_pinned = (self.keys[places] == keys) & is_same
+        return torch.where(is_pinned, self.leaves[places], -1), is_pinned & self.are_answers[places]

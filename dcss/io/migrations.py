@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from dcss.inference.familiarity import Familiarity
 from dcss.inference.pins import Pins
 
 Manifest = dict[str, Any]
@@ -24,9 +25,18 @@ def _from_format_1(manifest: Manifest, tensors: Tensors) -> tuple[Manifest, Tens
 
 
 def _from_format_2(manifest: Manifest, tensors: Tensors) -> tuple[Manifest, Tensors]:
-    """Format 2 had no pinned items, and no clusters but those that the network had learned."""
-    pins = {f"pins.{key}": value for key, value in Pins().state_dict().items()}
-    return manifest | {"format": 3, "pinned": 0, "learned": manifest["request"]["n_clusters"]}, tensors | pins
+    """Format 2 had no names, answers, pins or prototypes, and a unit for each cluster."""
+    n_clusters = manifest["request"]["n_clusters"]
+    main = manifest["levels"].index(n_clusters)
+    empty = torch.nn.ModuleDict({"pins": Pins(), "familiarity": Familiarity()}).state_dict()
+    tensors |= empty | {"tree.units": tensors["tree.ancestors"][main].clone()}
+    return manifest | {
+        "format": 3,
+        "learned": n_clusters,
+        "level": main + 1,
+        "answers": {},
+        "names": [],
+    }, tensors
 
 
 MIGRATIONS: dict[int, Callable[[Manifest, Tensors], tuple[Manifest, Tensors]]] = {

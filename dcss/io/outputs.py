@@ -1,22 +1,18 @@
-"""The output folder of a fit."""
+"""What the output folder holds, after a fit and after each correction."""
 
-import json
-import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
-from pathlib import Path
+from typing import Any
 
 from dcss import __version__
 from dcss.contracts import Assignments
-from dcss.errors import InputError
-from dcss.io import files, storage
-from dcss.job import Job
+from dcss.io import files, storage, workspace
+from dcss.io.folder import ASSIGNMENTS, CHECKPOINT, MODEL, REPORT, STAGES, OutputFolder
 from dcss.report import Report
 from dcss.result import Fit
+from dcss.steering import Steering
 
-ASSIGNMENTS, STAGES, RUN, MODEL = "assignments.csv", "stages.csv", "run.json", "model"
-REPORT, CHECKPOINT = "report.html", f"{files.PARTIAL}checkpoint"
 BLOCK = 2**15
 
 
@@ -31,45 +27,20 @@ def assignments_csv(assignments: Assignments) -> bytes:
     )
 
 
-def check_folder(folder: Path, force: bool) -> None:
-    """Refuse before any work is done."""
-    if folder.is_dir() and files.holds_something(folder) and not force:
-        raise InputError(f"{folder} already holds something. Choose another folder with -o, or add --force.")
-    files.check_replaceable(folder, [ASSIGNMENTS, STAGES, REPORT, RUN], RUN)
-    files.check_replaceable(folder / MODEL, [storage.MANIFEST, storage.WEIGHTS], storage.MANIFEST)
-
-
-def _earlier_exports(folder: Path) -> set[str]:
-    if not files.written_by_dcss(folder / RUN):
-        return set()
-    try:
-        names = json.loads((folder / RUN).read_bytes())["exports"]
-    except (ValueError, KeyError):
-        return set()
-    return {name for name in names if (folder / name).parent.resolve().is_relative_to(folder.resolve())}
-
-
-def write_fit(folder: Path, job: Job, fit: Fit, kinds: Sequence[str]) -> None:
+def _run(fit: Fit) -> dict[str, Any]:
     record, dataset, description = fit.record, fit.dataset, fit.description
-    exports = dict(description.files)
-    for kind in kinds:
-        exports |= job.recipe.export(kind, dataset, fit.assignments, description.cards)
-    outdated = _earlier_exports(folder)
-    for name in exports.keys() - outdated:
-        if os.path.lexists(folder / name):
-            raise InputError(f"{folder / name} was not written by dcss, so it stays. Choose another folder.")
-    run = {
+    return {
         "dcss": __version__,
         "versions": {name: version(name) for name in ("torch", "numpy")},
         "read": dataset.summary,
         "schema": dataset.schema,
-        "seed": job.seed,
-        "device": str(job.device),
+        "seed": fit.training.seed,
+        "device": fit.training.device,
         **storage.describe(fit.model),
         "notes": dataset.notes + record.notes + description.notes,
         "symptoms": record.symptoms,
         "trust": fit.trust and asdict(fit.trust),
-        "merits": fit.merits,
+        "merits": fit.training.merits,
         "start": record.start,
         "clusters": [
             card.facts() | {"typical": [dataset.ids[row] for row in card.examples[:5]]}
@@ -83,16 +54,40 @@ def write_fit(folder: Path, job: Job, fit: Fit, kinds: Sequence[str]) -> None:
         "seconds": {stage: round(seconds, 3) for stage, seconds in record.seconds.items()},
         "history": record.history,
         "skipped": dataset.skipped,
-        "exports": list(exports),
     }
-    stages = {stage: labels.tolist() for stage, labels in record.labels.items()}
+
+
+def _results(report: Report, kinds: Sequence[str]) -> tuple[dict[str, Any], dict[str, files.Content]]:
+    """run.json, and the other files that follow the clusters."""
+    fit = report.fit
+    run, exports = _run(fit), dict(fit.description.files)
+    for kind in kinds:
+        exports |= fit.model.recipe.export(kind, fit.dataset, fit.assignments, fit.description.cards)
     contents: dict[str, files.Content] = {
-        RUN: files.json_bytes(run),
         **{f"{MODEL}/{name}": content for name, content in storage.serialise(fit.model).items()},
-        STAGES: files.csv_bytes({"id": [dataset.ids[row] for row in fit.rows], **stages}),
         **exports,
-        REPORT: Report(fit).html().encode(),
+        REPORT: report.html().encode(),
         ASSIGNMENTS: assignments_csv(fit.assignments),
     }
-    files.publish(folder, contents, outdated)
-    (folder / CHECKPOINT).unlink(missing_ok=True)
+    return run | {"export": list(kinds), "exports": list(exports), "changes": []}, contents
+
+
+def write_fit(
+    folder: OutputFolder, fit: Fit, kinds: Sequence[str], origin: workspace.Origin | None, is_refit: bool
+) -> list[str]:
+    """Without an origin there is no workspace. It returns what the user should know."""
+    run, contents = _results(Report(fit), kinds)
+    stages = {stage: labels.tolist() for stage, labels in fit.record.labels.items()}
+    contents[STAGES] = files.csv_bytes({"id": [fit.dataset.ids[row] for row in fit.training.rows], **stages})
+    notes = folder.publish(run, contents | (workspace.contents(fit, origin, is_refit) if origin else {}))
+    (folder.path / CHECKPOINT).unlink(missing_ok=True)
+    return notes
+
+
+def write_change(folder: OutputFolder, steering: Steering, report: Report | None = None) -> list[str]:
+    run, contents = _results(report or Report(steering.fit), folder.run["export"])
+    run["changes"], earlier = workspace.undo_contents(steering, folder)
+    lasting = (STAGES, workspace.STATE, workspace.INPUT, *(change["before"] for change in run["changes"]))
+    return folder.publish(
+        run, contents | earlier, [name for name in folder.digests if name.startswith(lasting)]
+    )

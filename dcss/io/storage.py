@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -14,8 +15,9 @@ import torch
 from dcss import __version__, registry
 from dcss.contracts import Features, Request
 from dcss.errors import InputError
+from dcss.inference.answers import Answers
 from dcss.inference.model import Model, encoder_options
-from dcss.io import files
+from dcss.io import files, switch
 from dcss.io.migrations import MIGRATIONS
 from dcss.settings import Settings
 from dcss.steps import Branches
@@ -65,20 +67,30 @@ def serialise(model: Model) -> dict[str, bytes]:
     """The files of a model's folder."""
     if not isinstance(model.network.pair, registry.get("encoder", model.encoder)):
         raise InputError("A model around your own encoder cannot be saved: its code would have to be stored.")
-    tensors = {key: value.cpu() for key, value in model.modules().state_dict().items()}
+    tensors = {key: value.to("cpu", copy=True) for key, value in model.modules().state_dict().items()}
     steps = _described(model.features, "features.", tensors)
     weights = safetensors.torch.save({key: value.contiguous() for key, value in tensors.items()})
     manifest = {"dcss": __version__, "format": FORMAT, **describe(model), "features": steps}
+    manifest |= {"answers": asdict(model.answers), "names": _names(model)}
     manifest = json.loads(files.json_bytes(manifest))
     return {MANIFEST: files.json_bytes(manifest | {"sha256": _checksum(manifest, weights)}), WEIGHTS: weights}
+
+
+def _names(model: Model) -> list[list[Any]]:
+    """The level from 1, the number, the name, and whether the user chose it."""
+    return [
+        [depth + 1, number, name, number in names.chosen]
+        for depth, names in sorted(model.level_names.items())
+        for number, name in sorted(names.text.items())
+    ]
 
 
 def describe(model: Model) -> dict[str, Any]:
     return {
         "request": {"n_clusters": model.n_clusters, **asdict(model.request)},
         "levels": model.level_sizes,
+        "level": model.tree.main + 1,
         "learned": model.network.learned,
-        "pinned": len(model.pins),
         "recipe": {"name": registry.name_of("recipe", type(model.recipe)), "options": asdict(model.recipe)},
         "encoder": {"name": model.encoder, "options": asdict(model.encoder_options)},
         "source": model.description,
@@ -87,38 +99,58 @@ def describe(model: Model) -> dict[str, Any]:
 
 
 def save(model: Model, folder: Path) -> None:
-    files.check_replaceable(folder, [MANIFEST, WEIGHTS], MANIFEST)
-    files.publish(folder, serialise(model))
+    contents = serialise(model)
+    with switch.locked(folder):
+        for name in contents:
+            if os.path.lexists(folder / name) and not files.written_by_dcss(folder / MANIFEST):
+                raise files.not_ours(folder / name)
+        switch.switch(folder, contents)
+
+
+def folder_of(path: Path) -> Path:
+    """A model's folder, from it or from the output folder that holds it."""
+    return (
+        path / "model" if (path / "model" / MANIFEST).is_file() and not (path / MANIFEST).exists() else path
+    )
+
+
+def _model(manifest: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Model:
+    features = _rebuilt(manifest["features"], "features.", tensors)
+    recipe, encoder, request = manifest["recipe"], manifest["encoder"], dict(manifest["request"])
+    del request["n_clusters"]
+    model = Model(
+        registry.get("recipe", recipe["name"])(**recipe["options"]),
+        Request(**request),
+        Settings(**manifest["settings"]),
+        features,
+        encoder["name"],
+        encoder_options(encoder["name"], encoder["options"]),
+        manifest["source"],
+        len(tensors["network.centres"]),
+    )
+    model.network.learned, model.tree.main = manifest["learned"], manifest["level"] - 1
+    pair = _renamed(_taken(tensors, "network.pair."), model.network.pair.FORMER_NAMES)
+    model.network.load_state_dict(_taken(tensors, "network.") | {f"pair.{key}": pair[key] for key in pair})
+    for name in ("confidence", "familiarity", "tree", "pins"):  # their sizes follow the data
+        for key in (part := getattr(model, name)).state_dict():
+            setattr(part, key, tensors[f"{name}.{key}"])
+    pairs = {key: list(map(tuple, manifest["answers"].get(key, ()))) for key in ("same", "different")}
+    model.answers = Answers(**manifest["answers"] | pairs)
+    for level, number, name, is_chosen in manifest["names"]:
+        model.level_names[level - 1].text[number] = name
+        model.level_names[level - 1].chosen |= {number} if is_chosen else set()
+    return model
 
 
 def load(folder: Path, device: str = "auto") -> Model:
     """Open a model's folder, or the output folder that holds it."""
-    if (folder / "model" / MANIFEST).is_file() and not (folder / MANIFEST).exists():
-        folder = folder / "model"
-    manifest, weights = _verified(folder)
+    manifest, weights = _verified(folder := folder_of(folder))
     tensors = safetensors.torch.load(weights)
     try:
         while manifest["format"] < FORMAT:
             manifest, tensors = MIGRATIONS[manifest["format"]](manifest, tensors)
-        features = _rebuilt(manifest["features"], "features.", tensors)
-        recipe, encoder, request = manifest["recipe"], manifest["encoder"], dict(manifest["request"])
-        n_clusters = request.pop("n_clusters")
         with devices.seeded(0, torch.device("cpu")):
-            model = Model(
-                registry.get("recipe", recipe["name"])(**recipe["options"]),
-                Request(**request),
-                Settings(**manifest["settings"]),
-                features,
-                encoder["name"],
-                encoder_options(encoder["name"], encoder["options"]),
-                manifest["source"],
-                n_clusters,
-                manifest["levels"],
-                pinned=manifest["pinned"],
-            )
-        model.network.learned = manifest["learned"]
-        pair = _renamed(_taken(tensors, "network.pair."), model.network.pair.FORMER_NAMES)
-        model.modules().load_state_dict(tensors | {f"network.pair.{key}": pair[key] for key in pair})
+            model = _model(manifest, tensors)
     except (InputError, KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"The model in {folder} does not fit this installation of dcss: {error}") from None
     model.modules().to(devices.choose_device(device))

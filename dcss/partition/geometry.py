@@ -66,14 +66,19 @@ def cluster_means(points: Tensor, labels: Tensor, count: int) -> tuple[Tensor, T
 
 
 def distinct_rows(points: Tensor) -> Tensor:
-    """The number of the first of each set of equal rows, found through a 64-bit hash."""
+    """The number of the first of each set of equal rows."""
+    return equal_rows(points)[0]
+
+
+def equal_rows(points: Tensor) -> tuple[Tensor, Tensor]:
+    """The first row of each set of equal ones, and the size of each row's set; by a 64-bit hash."""
     factors = torch.from_numpy(np.random.default_rng(0).integers(2**62, size=points.shape[1]) * 2 + 1)
     factors, size = factors.to(points.device), max(1, block_size(points) // 8 // points.shape[1])
     (hashes,) = devices.in_chunks(
         lambda rows: [((rows + 0.0).view(torch.int32) * factors).sum(1)], points, size
     )
-    first = np.unique(hashes.cpu().numpy(), return_index=True)[1]
-    return torch.from_numpy(np.sort(first)).to(points.device)
+    _, first, sets, sizes = np.unique(hashes.cpu().numpy(), True, True, True)
+    return torch.from_numpy(np.sort(first)).to(points.device), torch.from_numpy(sizes[sets]).to(points.device)
 
 
 def principal_axes(centred: Tensor) -> Tensor:

@@ -82,12 +82,12 @@ class Survey:
         """[levels, items], nested around these clusters."""
         if len(self.scales) == 1 or len(labels.unique()) < self.n_clusters:
             return labels[None]
-        with _one_thread():
+        with one_thread():
             nested = tree.nested_levels(self.ensemble, self.scales, labels.cpu().numpy())
         return torch.from_numpy(nested).to(labels.device)
 
 
-def _one_thread() -> AbstractContextManager[object]:
+def one_thread() -> AbstractContextManager[object]:
     """BLAS threads only slow such small matrices down, and spin against PyTorch's own."""
     return threadpool_limits(1, "blas")
 
@@ -101,7 +101,7 @@ def possible_span(low: int, high: int, items: int, distinct: int) -> tuple[int, 
 def survey(views: Sequence[Tensor], graph: NeighbourGraph, low: int, high: int, priors: Priors) -> Survey:
     """K is from `low` to `high`. It looks again with more micro-clusters if K may be too many for them."""
     count = min(max(MICRO_CLUSTERS, PER_CLUSTER * low), MOST_MICRO_CLUSTERS)
-    with _one_thread():
+    with one_thread():
         while True:
             ensemble = Ensemble(summarise(views, graph, count), low < high, priors)
             top = max(low, len(ensemble.sizes) // PER_CLUSTER)

@@ -30,12 +30,12 @@ class Report:
 
     @cached_property
     def _shown(self) -> np.ndarray:
-        return maps.shown_sample(self.fit.assignments.labels[self.fit.rows])
+        return maps.shown_sample(self.fit.assignments.labels[self.fit.training.rows])
 
     @cached_property
     def _plots(self) -> dict[str, plots.Plot]:
         fit, record, shown = self.fit, self.fit.record, self._shown
-        rows = fit.rows[shown].tolist()
+        rows = fit.training.rows[shown].tolist()
         hints, labels = [html.escape(fit.dataset.ids[row]) for row in rows], fit.assignments.labels[rows]
         found, places = plots.training(record.history), None
         for stage, title in STAGES.items():
@@ -43,10 +43,10 @@ class Report:
             found[f"u-{stage}"] = plots.item_map(title, places, record.labels[stage][shown], rows, hints)
         places = maps.neighbour_map(record.u["phase2"][shown], places)
         found["u"] = plots.item_map("u, the latent space, after phase 2", places, labels, rows, hints)
-        q = torch.cat(list(fit.model.network.q_blocks(fit.u[rows]))).cpu()
+        q = torch.cat(list(fit.model.network.q_blocks(fit.items.u[rows]))).cpu()
         places = maps.membership_map(q, maps.corners(places, labels, len(self.cards)))
         found["q"] = plots.item_map("q, the memberships", places, labels, rows, hints)
-        return found | ({"merits": plots.merits(fit.merits)} if fit.merits else {})
+        return found | ({"merits": plots.merits(fit.training.merits)} if fit.training.merits else {})
 
     def plot_names(self) -> list[str]:
         return list(self._plots)
@@ -77,7 +77,7 @@ class Report:
             fit=fit,
             version=__version__,
             clusters=self._clusters(),
-            items=self._items([*fit.rows[self._shown].tolist(), *examples, *doubtful, *unusual]),
+            items=self._items([*fit.training.rows[self._shown].tolist(), *examples, *doubtful, *unusual]),
             doubtful=doubtful,
             unusual=unusual,
             plots=self._plots,

@@ -72,9 +72,7 @@ class Trainer:
         work, record = self.work, self.record
         if self.settings.neighbours:
             self._pretrain(lambda: guided.Pretraining(work, graph))
-            evidence = self._start(graph, evidence)
-            self._phase1(lambda: guided.Phase1(work, evidence), evidence.labels())
-            self._phase2(lambda: guided.Phase2(work, evidence), evidence.labels())
+            self.follow(evidence or self._start(graph, None))
         else:
             self._pretrain(lambda: stages.Pretraining(work))
             first = self._start(graph, evidence).labels()
@@ -82,6 +80,12 @@ class Trainer:
             self._phase2(lambda: stages.Phase2(work, second), second)
         remaining = symptoms.diagnose(record.history, record.labels, self.n_clusters, self.settings)
         record.symptoms = list(dict.fromkeys(record.symptoms + remaining))
+
+    def follow(self, evidence: Evidence) -> None:
+        """The two guided phases."""
+        self._start(evidence.graph, evidence)
+        self._phase1(lambda: guided.Phase1(self.work, evidence), evidence.labels())
+        self._phase2(lambda: guided.Phase2(self.work, evidence), evidence.labels())
 
     def _pretrain(self, objective: Callable[[], Objective]) -> None:
         if not self._run(objective, self._rates(self.settings.pretrain_lr), self.settings.pretrain_epochs):

@@ -21,11 +21,15 @@ from dcss_encoders.graphs.scaling import NodeScale
 from dcss_encoders.graphs.smoothing import Smoothing
 from dcss_encoders.graphs.source import Neighbourhoods
 
+UNREACHED, ISLANDS = "have no path to a known node.", "small island(s), and are flagged."
+
 
 def flag_strangers(dataset: Dataset, known: KnownNodes | None) -> None:
     """Islands are those of the graph that a model was fitted on, since new edges come a few at a time."""
     parts = components(dataset.items.adjacency)
     flags, is_island = np.array(dataset.flags, object), are_islands(parts)
+    flags[flags != "isolated"] = ""
+    dataset.notes[:] = [note for note in dataset.notes if not note.endswith((UNREACHED, ISLANDS))]
     if known:
         positions = known.positions(dataset.items.names)
         is_known = positions >= 0
@@ -33,14 +37,10 @@ def flag_strangers(dataset: Dataset, known: KnownNodes | None) -> None:
         if not is_known.all():
             unreached = ~np.isin(parts, parts[is_known])
             flags[unreached & (flags == "")] = "unreached"
-            dataset.notes.append(
-                f"{np.sum(~is_known):,} node(s) are new; {unreached.sum():,} have no path to a known node."
-            )
+            dataset.notes.append(f"{np.sum(~is_known):,} node(s) are new; {unreached.sum():,} {UNREACHED}")
     if (is_island := is_island & (flags == "")).any():
         flags[is_island], islands = "island", len(np.unique(parts[is_island]))
-        dataset.notes.append(
-            f"{is_island.sum():,} node(s) are on {islands:,} small island(s), and are flagged."
-        )
+        dataset.notes.append(f"{is_island.sum():,} node(s) are on {islands:,} {ISLANDS}")
     dataset.flags = flags.tolist()
 
 
@@ -48,7 +48,7 @@ def flag_strangers(dataset: Dataset, known: KnownNodes | None) -> None:
 class GraphRecipe(GraphOptions, Recipe):
     """Graphs: edge lists with a table of nodes, GraphML, GEXF, GML, Pajek, networkx, PyG and scipy."""
 
-    exports = ("graphml", "xlsx")
+    exports = ("graphml", "xlsx", "parquet")
     takes_side_table = True
     opener = "tables"
 
@@ -79,6 +79,7 @@ class GraphRecipe(GraphOptions, Recipe):
     def plan(self, dataset: Dataset, request: Request) -> Plan:
         if request.features not in (None, "smoothing"):
             raise unknown_name("features for graphs:", request.features, ["smoothing"])
+        flag_strangers(dataset, None)  # a refit knows the new nodes too
         prepared, smoothing = [Attributes(), NodeScale()], Smoothing()
         vectors = [*prepared, smoothing]
         plan = Plan(
@@ -131,12 +132,18 @@ class GraphRecipe(GraphOptions, Recipe):
         facts = ([f"{edges[row]:,} edge(s)", *(values[row] for values in categories)] for row in rows)
         return [Preview(", ".join(filter(None, words))) for words in facts]
 
+    def outputs(self, dataset: Dataset, kinds: Sequence[str]) -> list[str]:
+        drawn = ["communities.graphml"] if "graphml" in kinds else []
+        return ["communities.csv", *drawn, *super().outputs(dataset, kinds)]
+
     def export(
         self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]
     ) -> Mapping[str, Content]:
         from dcss_datasets.graphs.reader import graphml
 
-        if kind == "xlsx":
+        if kind in Recipe.exports:
             return super().export(kind, dataset, assignments, cards)
         columns = {"community": assignments.labels.tolist(), "confidence": assignments.confidence.tolist()}
-        return {"communities.graphml": graphml(dataset.items, columns)}
+        if any(assignments.names.values()):
+            columns["community_name"] = list(assignments.columns()["cluster_name"])
+        return {"communities.graphml": graphml(dataset, columns)}

@@ -46,7 +46,7 @@ def extractor(choice: str) -> Features:
 class ImageRecipe(Recipe):
     """Pictures: folders, zip archives, .npy and .npz arrays, paths, PIL images and tensors."""
 
-    exports = ("links", "copies", "xlsx")
+    exports = ("links", "copies", "xlsx", "parquet")
 
     side: int = SMALL
     layout: Literal["auto", "channels_first", "channels_last"] = "auto"
@@ -104,11 +104,15 @@ class ImageRecipe(Recipe):
         batches = Images.in_parallel(dataset.items.thumbnail, rows, 256)
         return [Preview(picture=picture) for batch in batches for picture in batch]
 
+    def outputs(self, dataset: Dataset, kinds: Sequence[str]) -> list[str]:
+        folders = ["clusters/"] if {"links", "copies"} & set(kinds) else []
+        return [*folders, *super().outputs(dataset, kinds)]
+
     def export(
         self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]
     ) -> Mapping[str, Content]:
         """A folder for each cluster. Pictures that are not files of their own are always copied."""
-        if kind == "xlsx":
+        if kind in Recipe.exports:
             return super().export(kind, dataset, assignments, cards)
         images: Images = dataset.items
         contents: dict[str, Content] = {}

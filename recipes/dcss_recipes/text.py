@@ -30,7 +30,6 @@ from dcss_encoders.pca import Pca
 from dcss_encoders.text.sentences import Sentences
 from dcss_encoders.text.source import Tokens, Words
 from dcss_encoders.text.tfidf import Tfidf, WithWords
-from dcss_recipes.exports import with_results
 from dcss_recipes.topics import shortened, topics
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -54,7 +53,6 @@ def surplus_copies(texts: list[str]) -> np.ndarray:
 class Text(TextOptions, Recipe):
     """Documents: a column of a table, the lines of a file, a folder of text files, lists and Series."""
 
-    exports = ("xlsx", "parquet")
     opener = "tables"
 
     prefix: str | None = None
@@ -122,13 +120,21 @@ class Text(TextOptions, Recipe):
         texts = map(dataset.items.original, rows)
         return [Preview(shortened(text, 240)) for text in texts]
 
+    def outputs(self, dataset: Dataset, kinds: Sequence[str]) -> list[str]:
+        return [f"clustered.{kind}" for kind in kinds]
+
     def export(
         self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]
     ) -> Mapping[str, Content]:
         """The user's table with the results as further columns."""
         import pandas as pd
 
-        own = dataset.items.table
-        if own is None or dataset.items.columns is None:
-            own = pd.DataFrame({"id": dataset.ids, "text": dataset.items.originals})
-        return with_results(kind, "clustered", own, assignments.columns(cards))
+        from dcss.io import frames
+
+        own = dataset.own_columns()
+        if own is None:
+            own = pd.DataFrame({"text": dataset.items.originals})
+        items = frames.joined(own, assignments.columns(), results_first=False)
+        if not any(items[name].astype("str").tolist() == list(dataset.ids) for name in items.columns[:50]):
+            items = frames.joined(items, {"id": list(dataset.ids)}, results_first=True)
+        return {f"clustered.{kind}": frames.exported(kind, items, frames.cluster_frame(assignments, cards))}

@@ -83,3 +83,6 @@ class TimeSeries(SeriesOptions, Recipe):
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
         return [Preview(curve=dataset.items.values[row][:, 0]) for row in rows]
+
+    def outputs(self, dataset: Dataset, kinds: Sequence[str]) -> list[str]:
+        return ["profiles.csv", *super().outputs(dataset, kinds)]

@@ -1,15 +1,14 @@
 """Tables, embeddings and counts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
+from dcss.contracts import Dataset, Description, Features, Plan, Preview, Recipe, Request
 from dcss.errors import unknown_name
-from dcss.io.files import Content
 from dcss.partition.judge import Priors
 from dcss_datasets.files import arrays, formats
 from dcss_datasets.tables import annotated
@@ -25,14 +24,12 @@ from dcss_encoders.pca import Pca
 from dcss_encoders.scaling import WIDE, Scale
 from dcss_encoders.tables.counts import LogCounts
 from dcss_encoders.tables.mixed import Mixed
-from dcss_recipes.exports import with_results
 from dcss_recipes.markers import describe_counts
 from dcss_recipes.rows import describe_rows, preview_rows
 
 COUNT_COMPONENTS = 40
 CELL_TYPES = Priors(fineness=2)  # the field asks for types, and not for the two or three lineages above them
 KINDS = {"ordered": "answer", "date": "date", "category": "category"}
-MOST_EXPORTED = 1000  # clustered columns, beyond which an export has only the others
 
 
 def is_embedding(values: Any) -> bool:
@@ -54,7 +51,6 @@ class Vectors(VectorOptions, Recipe):
     is_fallback = True
     takes_side_table = True
     opener = "tables"
-    exports = ("xlsx", "parquet")
 
     scale: Literal["auto", "standard", "keep"] = "auto"
     metric: Literal["auto", "euclidean", "cosine"] = "auto"
@@ -113,20 +109,5 @@ class Vectors(VectorOptions, Recipe):
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
         return preview_rows(dataset.items, rows, self)
 
-    def export(
-        self, kind: str, dataset: Dataset, assignments: Assignments, cards: list[Card]
-    ) -> Mapping[str, Content]:
-        """The results, and then the user's own columns."""
-        import pandas as pd
-
-        matrix: Matrix = dataset.items
-        own = pd.DataFrame(index=range(len(dataset.ids))) if matrix.table is None else matrix.table
-        is_wide = own.shape[1] > MOST_EXPORTED
-        left = [
-            name
-            for name, column in matrix.schema.items()
-            if column.role == "vector" or (is_wide and column.weight)
-        ]
-        own = own.drop(columns=left, errors="ignore")
-        results = {"id": list(dataset.ids), **assignments.columns(cards)}
-        return with_results(kind, "assignments", own, results, results_first=True)
+    def outputs(self, dataset: Dataset, kinds: Sequence[str]) -> list[str]:
+        return (["markers.csv"] if dataset.items.are_counts else []) + super().outputs(dataset, kinds)

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from dcss.errors import InputError
 from dcss.io.files import written_by_dcss
+from dcss.io.switch import LOCK
 from dcss_datasets.files import compressed
 
 MOST_BYTES = 2**30  # in one file
@@ -36,7 +37,9 @@ def entries_of(path: Path) -> Iterator[Entry]:
         for folder, folders, names in os.walk(path, onerror=_refuse, followlinks=True):
             here = Path(folder)
             # Our own results may lie among the user's files, and links may lead in a circle.
-            if here.resolve() in seen or (here != path and written_by_dcss(here / "run.json")):
+            if here.resolve() in seen or (
+                here != path and (LOCK in names or written_by_dcss(here / "run.json"))
+            ):
                 folders.clear()
                 continue
             seen.add(here.resolve())

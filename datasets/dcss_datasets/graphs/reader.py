@@ -1,8 +1,8 @@
 """Graphs from edge lists, markup files, and from networkx, PyG and scipy objects."""
 
 import io
-import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,8 @@ import pandas as pd
 
 from dcss.contracts import Dataset
 from dcss.errors import InputError
+from dcss.io import frames
+from dcss.io.spreadsheet import xml_text
 from dcss_datasets.files import arrays, plain
 from dcss_datasets.graphs import markup
 from dcss_datasets.graphs.edges import edges_of
@@ -21,6 +23,7 @@ from dcss_datasets.tables.matrix import Matrix, gaps_by_row, refuse_infinities
 from dcss_datasets.tables.numbers import to_numbers
 from dcss_datasets.tables.schema import having
 from dcss_datasets.tables.table import Table, opened
+from dcss_datasets.tables.typed import typed
 
 EDGE_LISTS = (".edges", ".edgelist", ".el")
 DRAWING = {
@@ -160,7 +163,16 @@ def read_graph(data: Any, options: GraphOptions, expected: Attributes | None = N
     isolated = graph.degrees() == 0
     if isolated.any():
         notes.append(f"{isolated.sum():,} node(s) have no edge, and are flagged.")
-    return Dataset(graph, names, summary, notes, flags=np.where(isolated, "isolated", "").tolist())
+    dataset = Dataset(graph, names, summary, notes, flags=np.where(isolated, "isolated", "").tolist())
+    if table is not None and table.shape[1]:
+        dataset.own_columns = partial(_own_columns, table, len(names), options)
+    return dataset
+
+
+def _own_columns(table: pd.DataFrame, size: int, options: GraphOptions) -> pd.DataFrame:
+    """The table has a row for each of the first nodes."""
+    own = typed(table.reset_index(drop=True), None, options)
+    return own if len(own) == size else own.convert_dtypes().reindex(range(size))
 
 
 def _from_matrix(matrix: Any) -> tuple[list[str], np.ndarray, np.ndarray]:
@@ -182,19 +194,23 @@ def _rows_for(names: list[str], matrix: Any) -> Any:
     return values[list(map(int, names))] if set(names) == set(identity.row_numbers(len(names))) else values
 
 
-def graphml(graph: Graph, columns: dict[str, list[Any]]) -> bytes:
-    """The graph as it was clustered, with its categories and these further attributes of the nodes."""
+def graphml(dataset: Dataset, columns: dict[str, list[Any]]) -> bytes:
+    """The graph as it was clustered, with the nodes' own attributes and these further ones."""
     import networkx as nx
 
     def legal(value: Any) -> Any:
-        return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", value) if isinstance(value, str) else value
+        return value if isinstance(value, int | float) else xml_text(str(value))
 
-    network, names = nx.Graph(), list(map(legal, graph.names))
-    attributes: dict[str, Any] = {"label": names, **graph.categories, **columns}
-    for row, name in enumerate(names):
-        network.add_nodes_from(
-            [(name, {legal(key): legal(values[row]) for key, values in attributes.items()})]
-        )
+    graph, own = dataset.items, dataset.own_columns()
+    network, names = nx.Graph(), list(map(xml_text, graph.names))
+    table = frames.joined(
+        pd.DataFrame() if own is None else own, {"label": names, **columns}, results_first=True
+    )
+    for name, cells_of_node in zip(names, table.to_dict("records"), strict=True):
+        known = {
+            legal(key): legal(value) for key, value in cells_of_node.items() if pd.notna(value) is not False
+        }
+        network.add_nodes_from([(name, known)])
     edges = graph.adjacency.tocoo()
     triples = zip(edges.row.tolist(), edges.col.tolist(), edges.data.tolist(), strict=True)
     network.add_weighted_edges_from((names[a], names[b], weight) for a, b, weight in triples if a < b)

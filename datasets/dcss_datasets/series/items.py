@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -70,6 +70,7 @@ class Series:
     spans: np.ndarray | None = None  # [series, 2]: the first and last time of dated series
     timing: Timing | None = None  # of dated series
     activity: Activity | None = None
+    facts: Any = None  # a frame of the columns that say something of each series, and not of its samples
 
     def __len__(self) -> int:
         return len(self.values)

@@ -238,7 +238,8 @@ def _wide(source: Table, options: SeriesOptions) -> Read:
     else:
         ordered = table[_in_time_order(used, options)]
         values = list(numbers.to_numbers(ordered, options.decimal, options.missing)[:, :, None])
-    return Series(values), identity.unique_ids(table, keys, notes), notes
+    about = table.drop(columns=[*used, *keys])
+    return Series(values, facts=about), identity.unique_ids(table, keys, notes), notes
 
 
 def _in_time_order(names: list[object], options: SeriesOptions) -> list[object]:
@@ -306,6 +307,8 @@ def from_table(source: Table, options: SeriesOptions, expected: Channels | None)
             )
         else:
             series, ids, more = grouped(samples, options, expected, are_channels=layout == "long")
+        if owner is not None:
+            series.facts = _constant_columns(table, owner, time, ids)
     if layout == "columns":
         ids = series.channels or identity.row_numbers(series.values[0].shape[1])
         spans = None if series.spans is None else series.spans.repeat(len(ids), 0)
@@ -318,6 +321,19 @@ def from_table(source: Table, options: SeriesOptions, expected: Channels | None)
     }
     unit = units[layout]
     return series, ids, [f"Read the table as having a row per {unit} (layout={layout}).", *notes, *more]
+
+
+def _constant_columns(table: pd.DataFrame, owner: object, time: object, ids: list[str]) -> pd.DataFrame:
+    """Those that have one value for each series, such as a meter's tariff."""
+    codes, names = identity.groups_of(cells.as_text(table[owner]))
+    firsts = np.unique(codes, return_index=True)[1]
+
+    def is_constant(column: pd.Series) -> bool:
+        values = pd.factorize(cells.as_text(column) if column.dtype == object else column)[0]
+        return bool((values == values[firsts][codes]).all())
+
+    kept = [name for name in table if name not in (owner, time) and is_constant(table[name])]
+    return table[kept].iloc[firsts].set_axis(names).reindex(ids).reset_index(drop=True)
 
 
 def _names_rows(table: pd.DataFrame, time: object) -> bool:

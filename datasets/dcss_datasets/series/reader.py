@@ -1,6 +1,7 @@
 """Time series of any lengths, from files, folders and Python objects."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -106,4 +107,24 @@ def read_series(data: Any, options: SeriesOptions, expected: Channels | None = N
         f"{len(series):,} series, {count:,} channel{'s' * (count > 1)}, {steps} steps",
         notes,
         skipped,
+        own_columns=partial(_own_columns, series, options),
     )
+
+
+def _own_columns(series: Series, options: SeriesOptions) -> Any:
+    """What came with each series, a window's start, and an account's activity."""
+    if series.facts is None and not series.timing:
+        return None
+    import pandas as pd
+
+    from dcss.io.frames import joined
+    from dcss_datasets.tables.typed import typed
+
+    own = pd.DataFrame() if series.facts is None or series.facts.empty else typed(series.facts, None, options)
+    if series.activity:
+        return joined(
+            own, dict(zip(series.activity.names, series.activity.values.T.round(2), strict=True)), False
+        )
+    if series.timing and series.timing.is_cut and series.spans is not None:
+        return joined(own, {"start": pd.to_datetime(series.spans[:, 0], unit="s")}, False)
+    return own if own.shape[1] else None

@@ -103,6 +103,8 @@ def cut(series: Series, ids: list[str], window: int | str, stride: int | str, no
     notes.append(f"Cut {len(ids):,} recording(s) into windows of {extent}, one every {stride}.")
     if len(filled) < len(windows):
         notes.append(f"Left out {len(windows) - len(filled):,} window(s) with too few values.")
+    if series.facts is not None:
+        series.facts = series.facts.set_axis(ids).loc[[name for name, _ in filled]].reset_index(drop=True)
     starts = np.array([start for _, (_, _, start) in filled])
     series.values = [values for _, (_, values, _) in filled]
     series.spans = starts[:, None] + [0, size_of(window)] if isinstance(window, str) else None

@@ -1,6 +1,7 @@
 """The reader of rows: tables, arrays and count matrices, perhaps with a second table about them."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,9 @@ def read_vectors(data: Any, options: VectorOptions, expected: Columns | None = N
     if matrix.table is not None:
         import pyarrow
 
+        from dcss_datasets.tables.typed import typed
+
+        dataset.own_columns = partial(typed, matrix.table, matrix.schema, options)
         pyarrow.default_memory_pool().release_unused()  # or it would hold on to a large file's text
     return dataset
 
@@ -172,8 +176,8 @@ def _check_cells(dataset: Dataset, options: VectorOptions, expected: Columns | N
     known = 1 - gaps / matrix.values.shape[1]
     if matrix.are_counts:
         known = (np.asarray(matrix.values.sum(1)).ravel() > 0).astype(float)
-    if len(wild_rows) or not known.all():
-        flags = np.where(known > 0, "", "no data").astype(object)
+    if len(wild_rows):
+        flags = np.full(len(ids), "", object)
         flags[wild_rows] = "wild value"
         dataset.flags = flags.tolist()
     dataset.completeness = known

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from dcss_datasets.tables import headings, identity
 from dcss_datasets.tables.options import TableOptions
 from dcss_datasets.tables.schema import Column, clustered, having, listed
 from dcss_datasets.tables.table import Table, opened
+from dcss_datasets.tables.typed import typed
 from dcss_datasets.text import words
 from dcss_datasets.text.boilerplate import Boilerplate
 from dcss_datasets.text.columns import holds_text, text_columns, texts_of
@@ -30,8 +31,7 @@ MOST_CHARACTERS = 10**7  # in one document
 @dataclass
 class Documents:
     texts: list[str]  # without boilerplate; a non-answer is empty
-    table: pd.DataFrame | None = None  # the user's own, to write back
-    columns: list[str] | None = None  # of that table, which the texts came from
+    columns: list[str] | None = None  # of the user's table, which the texts came from
     originals: list[str] | None = None  # as they were written
     boilerplate: Boilerplate | None = None
     non_answers: list[str] = field(default_factory=list)
@@ -133,9 +133,12 @@ def _from_table(table: Table, wanted: list[str]) -> Dataset:
         notes.append(f"To cluster by {listing(others, 3)} instead of the text, add --recipe vectors.")
     schema = {name: replace(column, weight=0) for name, column in table.schema.items()}
     schema |= dict.fromkeys(used, Column("text"))
-    documents = Documents(texts_of(frame, used), frame, names or None)
+    documents = Documents(texts_of(frame, used), names or None)
     ids = identity.unique_ids(frame, keys, notes)
-    return Dataset(documents, ids, "", notes, schema=listed(schema) if names else [])
+    dataset = Dataset(documents, ids, "", notes, schema=listed(schema) if names else [])
+    if names:
+        dataset.own_columns = partial(typed, frame, schema, table.options)
+    return dataset
 
 
 def read_documents(data: Any, options: TextOptions, expected: TextColumns | None = None) -> Dataset:
@@ -165,6 +168,8 @@ def read_documents(data: Any, options: TextOptions, expected: TextColumns | None
     if documents.non_answers:
         count, examples = flags.count("non-answer"), listing(filter(None, documents.non_answers), 3)
         notes.append(f"{count:,} document(s) are non-answers ({examples}), and form a group of their own.")
+    if "empty" in flags and not documents.non_answers:
+        dataset.completeness = (np.array(flags) != "empty").astype(float)
     return replace(dataset, summary=f"{len(ids):,} documents", flags=flags)
 
 

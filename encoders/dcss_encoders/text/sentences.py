@@ -66,7 +66,7 @@ class TextModel(Features):
 class Sentences(TextModel):
     """Any Hugging Face sentence encoder. A long document is the mean of its pieces."""
 
-    extracts = True
+    extracts = is_costly = True
 
     def transform(self, items: Any, context: Context) -> Embedded:
         hub.check_unchanged(self.name, self.revision)

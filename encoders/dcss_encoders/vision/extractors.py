@@ -29,7 +29,7 @@ class Backbone:
 class Extractor(Features):
     """A frozen network. It is loaded only when the cache lacks some of the pictures."""
 
-    extracts = True
+    extracts = is_costly = True
 
     @abstractmethod
     def identity(self) -> Any:

@@ -1,0 +1,1 @@
+"""Which partitions are likely, given the ensemble and the user's answers; and what to ask next."""
