@@ -114,6 +114,18 @@ class Ribbon(NamedTuple):
 
     lines: np.ndarray  # [3, points]: low, middle and high
     caption: str
+    channel: str = ""  # the title of the upright axis, with any unit
+    along: str = "step"  # that of the other
+    x: Sequence[float | str] | None = None  # each point's place along it, as a number or an ISO date
+
+
+class Grid(NamedTuple):
+    """A table of shares, with a row for each cluster."""
+
+    title: str
+    headings: Sequence[str]
+    shares: np.ndarray
+    caption: str
 
 
 @dataclass
@@ -137,7 +149,8 @@ class Preview:
 
     text: str = ""
     picture: bytes | None = None  # a small JPEG
-    curve: np.ndarray | None = None
+    curve: np.ndarray | None = None  # [steps], or [steps, channels]
+    links: Sequence[int] = ()  # the rows of a few items that it is tied to
 
 
 @dataclass
@@ -147,6 +160,11 @@ class Description:
     files: Mapping[str, Content] = field(default_factory=dict)  # written beside the assignments
     doubts: list[str] = field(default_factory=list)  # reasons of the domain's own not to trust the result
     notes: list[str] = field(default_factory=list)
+    # The domain's own views in the report:
+    links: Sequence[tuple[int, int, float]] = ()  # between two clusters, the strongest first
+    grid: Grid | None = None
+    copies: Sequence[Sequence[int]] = ()  # sets of rows that are the same item
+    calendar: str | None = None  # the one of the items' own columns that has the day which each covers
 
 
 @dataclass(frozen=True)
@@ -288,6 +306,7 @@ class Recipe(Checked, ABC):
     """How one domain is read, prepared and described. Its fields are its settings."""
 
     exports: ClassVar[tuple[str, ...]] = ("xlsx", "parquet")
+    most_shown: ClassVar[int] = 50_000  # items in the report
     is_fallback: ClassVar[bool] = False  # it yields to any other recipe that recognises the data
     takes_side_table: ClassVar[bool] = False  # whether it reads a WithSideTable
     # A registered reader that opens the input for `recognises` and `read`, once for all recipes that name it.

@@ -188,7 +188,17 @@ class DCSS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Base
 
     def report(self) -> Report:
         """The clusters in their domain's terms, the plots, and the page that `dcss fit` writes."""
-        return Report(self._with_items().fit)
+        steering = self._with_items()
+        return Report(steering.fit, steering.changes)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a fitted model shows its clusters."""
+        bundle = super()._repr_mimebundle_(**options)
+        return bundle | {"text/html": self._repr_html_()} if "text/html" in bundle else bundle
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        return self.report()._repr_html_ if getattr(self, "_steering", None) else super()._repr_html_
 
     def _named(self) -> Model:
         check_is_fitted(self)

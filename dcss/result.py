@@ -45,7 +45,7 @@ class Training:
     seed: int
     device: str
     is_settled: bool  # whether all the items are pinned, so that the network only places new ones
-    places: np.ndarray | None = None  # of the report's items on its map, once that has been drawn
+    shown: str | None = None  # the report's items as JSON, once it has been made
 
     @cached_property
     def candidates(self) -> Candidates:
@@ -113,11 +113,19 @@ class Fit:
         return self.model
 
     @cached_property
+    def descriptions(self) -> list[Description]:
+        """Of each level."""
+        depths = range(len(self.assignments.levels))
+        return [
+            self.description if depth == self.model.tree.main else self._describe(depth) for depth in depths
+        ]
+
+    @cached_property
     def levels(self) -> list[list[Group]]:
         """The clusters that have members, level by level from coarse to fine."""
         found, levels = [], self.assignments.levels
         for depth, labels in enumerate(levels):
-            cards = (self.description if depth == self.model.tree.main else self._describe(depth)).cards
+            cards = self.descriptions[depth].cards
             numbers, members, sizes = np.unique(labels, return_index=True, return_counts=True)
             parents = levels[depth - 1][members].tolist() if depth else [None] * len(numbers)
             rows = zip(numbers.tolist(), sizes.tolist(), parents, strict=True)

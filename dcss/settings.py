@@ -12,16 +12,16 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from dcss.errors import InputError, unknown_name
 
 
-def _conforms(value: Any, kind: Any) -> bool:
+def conforms(value: Any, kind: Any) -> bool:
     origin, members = get_origin(kind), get_args(kind)
     if origin is Literal:
         return isinstance(value, str) and value in members
     if origin in (Union, UnionType):
-        return any(_conforms(value, member) for member in members)
+        return any(conforms(value, member) for member in members)
     if origin is list:
-        return isinstance(value, list | tuple) and all(_conforms(entry, members[0]) for entry in value)
+        return isinstance(value, list | tuple) and all(conforms(entry, members[0]) for entry in value)
     if origin is dict:
-        return isinstance(value, dict) and all(_conforms(entry, members[1]) for entry in value.values())
+        return isinstance(value, dict) and all(conforms(entry, members[1]) for entry in value.values())
     if kind in (int, float):
         number = Integral if kind is int else Real
         return not isinstance(value, bool) and isinstance(value, number) and math.isfinite(value)
@@ -44,7 +44,7 @@ class Checked:
     def __post_init__(self) -> None:
         kinds = get_type_hints(type(self))
         for name in self.names():
-            self.require(_conforms(getattr(self, name), kinds[name]), name, _in_words(kinds[name]))
+            self.require(conforms(getattr(self, name), kinds[name]), name, _in_words(kinds[name]))
 
     def require(self, holds: bool, name: str, rule: str) -> None:
         if not holds:

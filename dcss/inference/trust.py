@@ -34,7 +34,7 @@ def verdict(trust: Trust | None, doubts: list[str]) -> tuple[str, str]:
     """How much structure there is, as a word and as a sentence."""
     if trust is None:
         return "little", "With one cluster, or one item in each, there is no structure to judge."
-    agreement = f"Different ways of clustering it agree to {trust.agreement:.2f}"
+    agreement = f"Different ways of clustering it agree to {trust.agreement:.0%}"
     if trust.agreement < DISPUTED:
         doubts = [*doubts, f"{agreement} only."]
     if doubts or trust.structure < SOME:

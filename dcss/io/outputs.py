@@ -85,7 +85,7 @@ def write_fit(
 
 
 def write_change(folder: OutputFolder, steering: Steering, report: Report | None = None) -> list[str]:
-    run, contents = _results(report or Report(steering.fit), folder.run["export"])
+    run, contents = _results(report or Report(steering.fit, steering.changes), folder.run["export"])
     run["changes"], earlier = workspace.undo_contents(steering, folder)
     lasting = (STAGES, workspace.STATE, workspace.INPUT, *(change["before"] for change in run["changes"]))
     return folder.publish(

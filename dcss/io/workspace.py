@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.torch
 import torch
 from safetensors import safe_open
@@ -71,7 +72,7 @@ def contents(fit: Fit, origin: Origin, is_refit: bool) -> dict[str, files.Conten
         "guide": training.guide,
         "neighbours": training.neighbours.int(),
         "copies": training.copies,
-        **({} if training.places is None else {"places": training.places}),
+        "shown": np.frombuffer(bytearray((training.shown or "").encode()), np.uint8),
         **{
             f"candidates.{field.name}": getattr(training.candidates, field.name)
             for field in fields(Candidates)
@@ -121,7 +122,7 @@ def _training(facts: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Traini
         lambda: candidates,
     )
     training = Training(*parts, record, dict(facts["merits"]), *facts["training"])
-    training.places = arrays.get("places")
+    training.shown = arrays["shown"].tobytes().decode() or None
     return training
 
 

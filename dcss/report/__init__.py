@@ -1,52 +1,67 @@
-"""What a fit found, for people: plots, and one offline page."""
+"""What a fit found, for people: plots, and one page. The page's own code is in the folder `page`."""
 
+import base64
 import html
+import json
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
-from dcss import __version__
 from dcss.errors import unknown_name
 from dcss.inference import trust
 from dcss.io.files import publish_file
-from dcss.report import maps, plots, sketches
+from dcss.report import maps, plots
+from dcss.report.clusters import shown_result
+from dcss.report.items import shown_items
 from dcss.result import Fit
 
-MOST_CARDS, LISTED = 200, 12
 STAGES = {"start": "u at the first centres", "phase1": "u after phase 1"}
+METHOD_POINTS = 800  # items in each of the method's maps
+NOTEBOOK_ROWS = 30
+SCRIPT_URL = "data:text/javascript;base64,"  # so that the one file can hold modules
+
+
+def json_text(content: Any) -> str:
+    """It can stand within a script element."""
+    text = json.dumps(
+        content, separators=(",", ":"), ensure_ascii=False, default=lambda value: value.tolist()
+    )
+    return text.replace("<", "\\u003c").encode(errors="replace").decode()
 
 
 class Report:
     """`cards` describes each cluster, and `structure` is "clear", "some" or "little"."""
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: Fit, changes: Sequence[str] = ()) -> None:
+        self.changes = list(changes)
         self.fit, self.cards, self.trust = fit, fit.description.cards, fit.trust
+        self.title = f"{len(set(fit.assignments.labels.tolist())):,} clusters in {fit.dataset.summary}"
         self.structure, self.verdict = trust.verdict(fit.trust, fit.description.doubts)
 
     @cached_property
-    def _shown(self) -> np.ndarray:
-        return maps.shown_sample(self.fit.assignments.labels[self.fit.training.rows])
-
-    @cached_property
     def _plots(self) -> dict[str, plots.Plot]:
-        fit, record, shown = self.fit, self.fit.record, self._shown
-        rows = fit.training.rows[shown].tolist()
-        hints, labels = [html.escape(fit.dataset.ids[row]) for row in rows], fit.assignments.labels[rows]
+        fit, record, training = self.fit, self.fit.record, self.fit.training
+        shown = maps.shown_sample(fit.assignments.labels[training.rows], METHOD_POINTS)
+        rows = training.rows[shown].tolist()
+        hints, labels = (
+            [html.escape(fit.dataset.ids[row], False) for row in rows],
+            fit.assignments.labels[rows],
+        )
         found, places = plots.training(record.history), None
         for stage, title in STAGES.items():
-            places = maps.neighbour_map(record.u[stage][shown], places)
+            places = maps.neighbour_map(record.u[stage][shown], places, steps=120 if places is None else 60)
             found[f"u-{stage}"] = plots.item_map(title, places, record.labels[stage][shown], rows, hints)
-        places = maps.neighbour_map(record.u["phase2"][shown], places)
+        places = maps.neighbour_map(fit.items.u[rows].cpu(), places, steps=60)
         found["u"] = plots.item_map("u, the latent space, after phase 2", places, labels, rows, hints)
-        q = torch.cat(list(fit.model.network.q_blocks(fit.items.u[rows]))).cpu()
+        q = fit.model.log_q(fit.items, torch.tensor(rows, device=fit.items.u.device)).exp().cpu()
         places = maps.membership_map(q, maps.corners(places, labels, len(self.cards)))
         found["q"] = plots.item_map("q, the memberships", places, labels, rows, hints)
-        return found | ({"merits": plots.merits(fit.training.merits)} if fit.training.merits else {})
+        return found | ({"merits": plots.merits(training.merits)} if training.merits else {})
 
     def plot_names(self) -> list[str]:
         return list(self._plots)
@@ -62,57 +77,45 @@ class Report:
     def save(self, path: str | os.PathLike[str]) -> None:
         publish_file(Path(path), self.html().encode())
 
-    def html(self) -> str:
+    @property
+    def items(self) -> str:
+        training = self.fit.training
+        training.shown = training.shown or json_text(shown_items(self.fit))
+        return training.shown
+
+    @cached_property
+    def result(self) -> dict[str, Any]:
+        rows = json.JSONDecoder().raw_decode(self.items, self.items.index("["))[0]  # they come first
+        return shown_result(self.fit, rows) | {"changes": self.changes, "plots": self._plots}
+
+    def html(self, revision: int | None = None) -> str:
+        """With a revision of the result, it is the page of `dcss review`."""
         import jinja2
 
-        fit, found = self.fit, self.fit.assignments
-        doubtful = np.argsort(found.confidence, kind="stable")[:LISTED].tolist()
-        unusual = np.argsort(-found.outlier, kind="stable")[:LISTED].tolist()
-        examples = [row for card in self.cards[:MOST_CARDS] for row in card.examples]
-        environment = jinja2.Environment(
-            loader=jinja2.PackageLoader(__name__, "."), autoescape=True, undefined=jinja2.StrictUndefined
-        )
-        page = environment.get_template("page.html").render(
-            report=self,
-            fit=fit,
-            version=__version__,
-            clusters=self._clusters(),
-            items=self._items([*fit.training.rows[self._shown].tolist(), *examples, *doubtful, *unusual]),
-            doubtful=doubtful,
-            unusual=unusual,
-            plots=self._plots,
-            plotly=(files("plotly") / "package_data/plotly.min.js").read_text(encoding="utf-8"),
-        )
-        return page.encode(errors="replace").decode()
-
-    def _items(self, rows: list[int]) -> dict[int, dict[str, Any]]:
-        rows, dataset, found = sorted(set(rows)), self.fit.dataset, self.fit.assignments
-        return {
-            row: {
-                "id": dataset.ids[row],
-                "cluster": int(found.labels[row]),
-                "confidence": round(float(found.confidence[row]), 2),
-                "runner_up": int(found.runner_up[row]),
-                "outlier": round(float(found.outlier[row]), 1),
-                **sketches.of_item(preview),
-            }
-            for row, preview in zip(rows, self.fit.model.recipe.previews(dataset, rows), strict=True)
+        page = files(__name__) / "page"
+        modules = {
+            file.name.removesuffix(".js"): SCRIPT_URL + base64.b64encode(file.read_bytes()).decode()
+            for file in page.iterdir()
+            if file.name.endswith(".js")
         }
+        template = jinja2.Template(
+            (page / "index.html").read_text("utf-8"), autoescape=True, undefined=jinja2.StrictUndefined
+        )
+        return template.render(
+            title=self.title,
+            is_review=revision is not None,
+            style=(page / "style.css").read_text("utf-8"),
+            modules={"imports": modules},
+            items=self.items,
+            result=json_text(self.result | {"revision": revision}),
+            plotly=(files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
+        )
 
-    def _clusters(self) -> list[dict[str, Any]]:
-        found = self.fit.assignments
-        sizes = np.bincount(found.labels, minlength=len(self.cards))
-        confidence = np.bincount(found.labels, found.confidence, len(sizes)) / sizes.clip(1)
-        return [
-            {
-                "number": number,
-                "card": card,
-                "colour": plots.colour(number),
-                "size": sizes[number],
-                "share": sizes[number] / sizes.sum(),
-                "confidence": confidence[number],
-                "details": list(map(sketches.of_detail, card.details)),
-            }
-            for number, card in enumerate(self.cards[:MOST_CARDS])
-            if sizes[number]
-        ]
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        from dcss.io.frames import cluster_frame
+
+        clusters = cluster_frame(self.fit.assignments, self.cards).drop(columns="typical")
+        table = clusters.to_html(index=False, max_rows=NOTEBOOK_ROWS, float_format="{:.2f}".format)
+        heading = f"<p><b>{html.escape(self.title)}.</b> {html.escape(self.verdict)}</p>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{table}</div>'

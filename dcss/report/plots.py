@@ -1,22 +1,23 @@
 """The plots, as Plotly's JSON. Plain dicts are much faster to make than its objects."""
 
-import colorsys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from dcss.report.items import rounded
 from dcss.training.loop import Metrics
 
 Plot = dict[str, Any]
-PALETTE = "#4269d0 #ef9c17 #e4534b #3ca951 #a463f2 #2fb5ad #ff8ab7 #9c6b4e #97bbf5 #7d828c".split()  # noqa: SIM905
+# After Okabe and Ito's and Paul Tol's schemes, which most colour-blind readers can tell apart.
+PALETTE = [
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933"),
+    *("#882255", "#44aa99", "#ddcc77", "#777777", "#aa4499", "#117733", "#ee99aa", "#663300", "#99ccbb"),
+]
 
 
 def colour(cluster: int) -> str:
-    if cluster < len(PALETTE):
-        return PALETTE[cluster]
-    channels = colorsys.hls_to_rgb(cluster * 0.618 % 1, 0.36 + 0.13 * (cluster % 3), 0.6)
-    return "#" + bytes(round(255 * channel) for channel in channels).hex()
+    return PALETTE[cluster % len(PALETTE)]
 
 
 def _plot(title: str, traces: list[Plot], **layout: Any) -> Plot:
@@ -65,7 +66,12 @@ def item_map(title: str, places: np.ndarray, labels: np.ndarray, rows: list[int]
 def curves(title: str, history: list[Metrics], names: Sequence[str], scale: str = "linear") -> Plot:
     epochs = list(range(1, len(history) + 1))
     traces = [
-        {"type": "scatter", "x": epochs, "y": [row[name] for row in history], "name": name.replace("_", " ")}
+        {
+            "type": "scatter",
+            "x": epochs,
+            "y": rounded(np.array([row[name] for row in history])),
+            "name": name.replace("_", " "),
+        }
         for name in names
         if name in history[0]
     ]

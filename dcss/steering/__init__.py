@@ -34,6 +34,10 @@ class Steering:
     fit: Fit
     history: list[Change] = field(default_factory=list)
 
+    @property
+    def changes(self) -> list[str]:
+        return [change.words for change in self.history]
+
     @contextmanager
     def _working(self) -> Iterator[None]:
         with (
@@ -57,7 +61,7 @@ class Steering:
             )
         return number
 
-    def questions(self, count: int, skipped: Iterable[Pair] = ()) -> list[Pair]:
+    def questions(self, count: int, skipped: Iterable[Iterable[str]] = ()) -> list[Pair]:
         if not isinstance(count, Integral) or count < 0:
             raise InputError(f"The number of questions must be a whole number from 0 up, not {count!r}.")
         with self._working():

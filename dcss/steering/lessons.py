@@ -74,6 +74,16 @@ def _pairs(given: Iterable[Any], known: list[Pair]) -> list[Pair]:
     return list(pairs.values())
 
 
+def checked(fit: Fit, same: Iterable[Any], different: Iterable[Any]) -> None:
+    """Whether these pairs can be learned."""
+    earlier = fit.model.answers
+    answers = replace(
+        earlier, same=_pairs(same, earlier.same), different=_pairs(different, earlier.different)
+    )
+    fit.items.rows_of(answers.items())
+    answers.check(fit.model.title)
+
+
 def lesson_of(fit: Fit, same: Iterable[Any], different: Iterable[Any], labels: Mapping[Any, Any]) -> Lesson:
     """An item's new label replaces its earlier one. Any other contradiction is refused."""
     labels = {str(id_): cluster for id_, cluster in labels.items()}

@@ -59,7 +59,7 @@ def _draws(fit: Fit, answers: Answers, hints: Hints, count: int, rng: np.random.
     return consensus.draws(candidates, fitted, loyalty, hints, rng)
 
 
-def questions(fit: Fit, count: int, skipped: Iterable[Pair]) -> list[Pair]:
+def questions(fit: Fit, count: int, skipped: Iterable[Iterable[str]]) -> list[Pair]:
     """No answers to them can contradict one another or the earlier ones."""
     answers, candidates = fit.model.answers, fit.training.candidates
     if len(candidates.medoids) < 2:

@@ -1,6 +1,6 @@
 """Everything that is learned: the encoder pair, the centres and MNet."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -93,10 +93,3 @@ class Network(nn.Module):
     @torch.no_grad()
     def labels(self, u: Tensor) -> Tensor:
         return devices.in_chunks(lambda block: [self.log_q(block).exp().argmax(1)], u, INFERENCE_BATCH)[0]
-
-    def q_blocks(self, u: Tensor) -> Iterator[Tensor]:
-        """q a block at a time, since N × K may not fit in memory."""
-        for block in u.split(INFERENCE_BATCH):
-            with torch.no_grad():
-                q = self.log_q(block).exp()
-            yield q

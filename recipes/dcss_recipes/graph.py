@@ -9,11 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from dcss.contracts import Assignments, Card, Dataset, Description, Features, Plan, Preview, Recipe, Request
-from dcss.errors import unknown_name
+from dcss.contracts import (
+    Assignments,
+    Card,
+    Dataset,
+    Description,
+    Features,
+    Plan,
+    Preview,
+    Recipe,
+    Request,
+)
+from dcss.errors import listing, unknown_name
 from dcss.io.files import Content, csv_bytes
 from dcss_datasets.files import arrays
-from dcss_datasets.graphs.items import Attributes, Graph, GraphOptions, cluster_volumes
+from dcss_datasets.graphs.items import Attributes, Graph, GraphOptions, cluster_links, cluster_volumes
 from dcss_datasets.tables.table import Table, is_pair, open_tables
 from dcss_encoders.graphs.communities import are_islands, components, modularity
 from dcss_encoders.graphs.known import KnownNodes
@@ -21,6 +31,7 @@ from dcss_encoders.graphs.scaling import NodeScale
 from dcss_encoders.graphs.smoothing import Smoothing
 from dcss_encoders.graphs.source import Neighbourhoods
 
+SHOWN_LINKS = 5
 UNREACHED, ISLANDS = "have no path to a known node.", "small island(s), and are flagged."
 
 
@@ -104,7 +115,12 @@ class GraphRecipe(GraphOptions, Recipe):
         central = [rows[:12].tolist() for rows in np.split(np.lexsort((-inner, labels)), sizes.cumsum()[:-1])]
         names = [", ".join(graph.names[row] for row in rows[:3]) for rows in central]
         cards = [
-            Card(f"conductance {value:.2f}, central: {nodes}", rows, measures={"conductance": value})
+            Card(
+                f"conductance {value:.2f}, central: {nodes}",
+                rows,
+                f"around {nodes}",
+                measures={"conductance": value},
+            )
             for value, nodes, rows in zip(conductance, names, central, strict=True)
         ]
         table = {
@@ -124,13 +140,20 @@ class GraphRecipe(GraphOptions, Recipe):
                 f"A random graph with as many edges can reach a modularity of about {by_chance:.2f}."
             )
         written = {"communities.csv": csv_bytes(table)}
-        return Description(cards, {"modularity": quality}, written, doubts)
+        return Description(
+            cards, {"modularity": quality}, written, doubts, links=cluster_links(graph, labels)
+        )
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
         graph: Graph = dataset.items
-        edges, categories = np.diff(graph.adjacency.indptr), list(graph.categories.values())[:4]
-        facts = ([f"{edges[row]:,} edge(s)", *(values[row] for values in categories)] for row in rows)
-        return [Preview(", ".join(filter(None, words))) for words in facts]
+        starts, previews = graph.adjacency.indptr, []
+        for row in rows:
+            linked = graph.adjacency.indices[starts[row] : starts[row + 1]]
+            names = listing([graph.names[node] for node in linked[:SHOWN_LINKS]], SHOWN_LINKS)
+            more = " and others" if len(linked) > SHOWN_LINKS else ""
+            text = f"{len(linked):,} edge(s), to {names}{more}" if len(linked) else "no edge"
+            previews.append(Preview(text, links=linked[:SHOWN_LINKS].tolist()))
+        return previews
 
     def outputs(self, dataset: Dataset, kinds: Sequence[str]) -> list[str]:
         drawn = ["communities.graphml"] if "graphml" in kinds else []

@@ -47,6 +47,7 @@ class ImageRecipe(Recipe):
     """Pictures: folders, zip archives, .npy and .npz arrays, paths, PIL images and tensors."""
 
     exports = ("links", "copies", "xlsx", "parquet")
+    most_shown = 5000
 
     side: int = SMALL
     layout: Literal["auto", "channels_first", "channels_last"] = "auto"
@@ -94,6 +95,10 @@ class ImageRecipe(Recipe):
         if images.thumbnails is not None and images.shapes is not None and images.digests:
             copies = copies_table(dataset.ids, images.thumbnails, images.shapes, images.digests)
             if copies["id"]:
+                row_of, sets = {id_: row for row, id_ in enumerate(dataset.ids)}, dict[str, list[int]]()
+                for copy, original in zip(copies["id"], copies["copy_of"], strict=True):
+                    sets.setdefault(original, [row_of[original]]).append(row_of[copy])
+                description.copies = list(sets.values())
                 description.files = {"duplicates.csv": csv_bytes(copies)}
                 description.notes.append(
                     f"{len(copies['id']):,} picture(s) are copies of others; see duplicates.csv."
@@ -101,7 +106,8 @@ class ImageRecipe(Recipe):
         return description
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
-        batches = Images.in_parallel(dataset.items.thumbnail, rows, 256)
+        side = 384 if len(rows) <= 64 else 112
+        batches = Images.in_parallel(lambda row: dataset.items.thumbnail(row, side), rows, 256)
         return [Preview(picture=picture) for batch in batches for picture in batch]
 
     def outputs(self, dataset: Dataset, kinds: Sequence[str]) -> list[str]:

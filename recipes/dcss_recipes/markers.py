@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dcss.contracts import Bars, Card, Description
+from dcss.contracts import Bars, Card, Description, Grid, Preview
 from dcss.io.files import csv_bytes
 from dcss_encoders.tables.counts import log_normalised
 from dcss_recipes.marks import SHOWN, distinct_names
 
-LISTED, IN_A_NAME = 25, 3
+LISTED, IN_A_NAME, IN_THE_GRID = 25, 3, 24
 LEAST_VARIANCE = 0.05  # added to a column's, so that a few counts of a rare one do not lead
 
 
@@ -49,6 +49,19 @@ def markers_of(counts: Any, names: list[str], labels: np.ndarray, n_clusters: in
     return found
 
 
+def _grid(counts: Any, names: list[str], labels: np.ndarray, words: list[list[str]]) -> Grid:
+    each = max(1, min(3, IN_THE_GRID // len(words)))
+    shown = list(dict.fromkeys(word for own in words for word in own[:each]))[:IN_THE_GRID]
+    sizes = np.bincount(labels, minlength=len(words)).clip(1)
+    found = (counts[:, list(map(names.index, shown))] > 0).toarray()
+    shares = np.array([np.bincount(labels, column, len(words)) / sizes for column in found.T]).reshape(
+        -1, len(words)
+    )
+    return Grid(
+        "Markers", shown, shares.T, "The share of each cluster's items in which the marker was counted."
+    )
+
+
 def describe_counts(
     counts: Any, names: list[str], labels: np.ndarray, typical: list[list[int]]
 ) -> Description:
@@ -65,4 +78,18 @@ def describe_counts(
     table = {
         heading: [getattr(found, heading) for own in markers for found in own] for heading in Marker._fields
     }
-    return Description(cards, files={"markers.csv": csv_bytes(table)})
+    grid = _grid(counts, names, labels, words)
+    return Description(cards, files={"markers.csv": csv_bytes(table)}, grid=grid)
+
+
+def preview_counts(counts: Any, names: list[str], rows: list[int]) -> list[Preview]:
+    """An item's total and its highest counts."""
+    previews = []
+    for row in rows:
+        own = slice(counts.indptr[row], counts.indptr[row + 1])
+        values, columns = counts.data[own], counts.indices[own]
+        highest = ", ".join(
+            f"{names[columns[place]]} {values[place]:g}" for place in np.argsort(-values)[:SHOWN]
+        )
+        previews.append(Preview(f"{values.sum():,.0f} in all: {highest}"))
+    return previews

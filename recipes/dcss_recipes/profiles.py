@@ -1,12 +1,13 @@
 """Clusters of series: their typical course, the days on which they occur, and their accounts' habits."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from dcss.contracts import Card, Dataset, Description, Ribbon
 from dcss.io.files import csv_bytes
-from dcss_datasets.series.calendar import DAY
+from dcss_datasets.series.calendar import DAY, HOUR, as_date
 from dcss_datasets.series.items import Series
 from dcss_datasets.tables.schema import NUMBER
 from dcss_recipes.marks import distinct_names, marks_of, segment_cards, written
@@ -92,6 +93,26 @@ def _window_names(series: Series, labels: np.ndarray, cards: list[Profile]) -> l
     return distinct_names(phrases, 2, "empty")
 
 
+def _time_axis(series: Series, length: int) -> tuple[str, list[Any]]:
+    """Its title, and each step's place."""
+    timing, step = series.timing, series.step
+    if step is None:
+        return "step", list(range(length))
+    times = np.arange(length) * step
+    if timing is None:
+        return "time from the start", times.tolist()
+    if timing.origin is not None and not timing.is_cut:
+        return "date", [as_date(timing.origin + time, step < DAY) for time in times]
+    if timing.is_cut and series.spans is not None and np.ptp(series.spans[0]) == DAY:
+        return "hour of the day", (times / HOUR).round(3).tolist()
+    name, unit = next(
+        pair
+        for pair in (("days", DAY), ("hours", HOUR), ("seconds", 1))
+        if times[-1] >= 2 * pair[1] or pair[1] == 1
+    )
+    return f"{name} from the start", (times / unit).round(3).tolist()
+
+
 def describe_series(dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
     """Each cluster's band, and in one line the median of its first channel."""
     series: Series = dataset.items
@@ -100,7 +121,11 @@ def describe_series(dataset: Dataset, labels: np.ndarray, typical: list[list[int
         card = cards[cluster]
         card.band = band([series.values[row] for row in np.flatnonzero(labels == cluster)])
         named = zip(series.channel_names()[:SHOWN_CHANNELS], np.moveaxis(card.band, 2, 0), strict=False)
-        card.details = [Ribbon(lines, f"{name}: the median and the middle 80%") for name, lines in named]
+        along = _time_axis(series, card.band.shape[1])
+        card.details = [
+            Ribbon(lines, "The median and the middle 80%.", "value" if name == "0" else name, *along)
+            for name, lines in named
+        ]
         low, median, high = card.band[:, :, 0]
         extent = f"{written(float(low.min()))} to {written(float(high.max()))}"
         card.summary = f"{sparkline(median)}  {extent}, like {dataset.ids[card.examples[0]]}"
@@ -116,4 +141,8 @@ def describe_series(dataset: Dataset, labels: np.ndarray, typical: list[list[int
     elif series.timing and series.timing.is_cut:
         for card, name in zip(cards, _window_names(series, labels, cards), strict=True):
             card.name, card.summary = name, f"{name}  {card.summary}"
-    return Description(list(cards), files={"profiles.csv": profiles(series, cards)})
+    are_days = (
+        series.timing and series.timing.is_cut and series.spans is not None and np.ptp(series.spans[0]) == DAY
+    )
+    written_files = {"profiles.csv": profiles(series, cards)}
+    return Description(list(cards), files=written_files, calendar="start" if are_days else None)

@@ -10,11 +10,10 @@ from dcss.errors import InputError
 from dcss_datasets.tables.matrix import Matrix
 from dcss_datasets.tables.options import Role, TableOptions
 from dcss_datasets.tables.schema import EMBEDDING, Column, having
-from dcss_recipes.marks import bars_of, cell_in_words, marks_of, segment_cards
-from dcss_recipes.topics import shortened, topics
+from dcss_recipes.marks import bars_of, marks_of, segment_cards
+from dcss_recipes.topics import text_previews, topics
 
 MOST_ROWS, MOST_COLUMNS = 50_000, 1000  # that a description looks at
-PREVIEWED = 8
 DESCRIBING: tuple[Role, ...] = ("number", "yes/no", "ordered", "category", "date")
 Values = Iterator[tuple[str, Column, np.ndarray]]
 
@@ -92,13 +91,7 @@ def describe_rows(
     return cards
 
 
-def preview_rows(matrix: Matrix, rows: list[int], options: TableOptions) -> list[Preview]:
-    is_own = is_described_by_itself(matrix)
-    if not is_own and (texts := _texts(matrix, rows)) is not None:
-        return [Preview(shortened(text, 240)) for text in texts]
-    found = _own_values(matrix, np.array(rows)) if is_own else _other_values(matrix, np.array(rows), options)
-    shown = [column for _, column in zip(range(PREVIEWED), found, strict=False)]
-    return [
-        Preview(", ".join(f"{name} {cell_in_words(values[row], column)}" for name, column, values in shown))
-        for row in range(len(rows))
-    ]
+def preview_rows(matrix: Matrix, rows: list[int]) -> list[Preview]:
+    """Where there is no text, the report shows a row's own columns."""
+    texts = None if is_described_by_itself(matrix) else _texts(matrix, rows)
+    return text_previews(texts or [""] * len(rows))

@@ -30,7 +30,7 @@ from dcss_encoders.pca import Pca
 from dcss_encoders.text.sentences import Sentences
 from dcss_encoders.text.source import Tokens, Words
 from dcss_encoders.text.tfidf import Tfidf, WithWords
-from dcss_recipes.topics import shortened, topics
+from dcss_recipes.topics import text_previews, topics
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -117,8 +117,7 @@ class Text(TextOptions, Recipe):
         return Description(topics(dataset.items, labels, typical))
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
-        texts = map(dataset.items.original, rows)
-        return [Preview(shortened(text, 240)) for text in texts]
+        return text_previews(list(map(dataset.items.original, rows)))
 
     def outputs(self, dataset: Dataset, kinds: Sequence[str]) -> list[str]:
         return [f"clustered.{kind}" for kind in kinds]

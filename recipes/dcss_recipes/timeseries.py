@@ -32,6 +32,7 @@ class TimeSeries(SeriesOptions, Recipe):
     """Time series: wide and long tables, logs of events, a folder of files, UCR .tsv, .ts, and arrays."""
 
     opener = "tables"
+    most_shown = 10_000
 
     compare: Literal["level", "shape"] = "level"
 
@@ -82,7 +83,7 @@ class TimeSeries(SeriesOptions, Recipe):
         return describe_series(dataset, labels, typical)
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
-        return [Preview(curve=dataset.items.values[row][:, 0]) for row in rows]
+        return [Preview(curve=dataset.items.values[row]) for row in rows]
 
     def outputs(self, dataset: Dataset, kinds: Sequence[str]) -> list[str]:
         return ["profiles.csv", *super().outputs(dataset, kinds)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dcss.contracts import Card, Tags
+from dcss.contracts import Card, Preview, Tags
 from dcss_datasets.text.words import all_words
 from dcss_recipes.marks import distinct_names
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dcss_datasets.text.documents import Documents
 
 IN_A_NAME, PHRASE_SAMPLE = 3, 200
+PREVIEWED = 10_000_000  # characters in a report
 TOGETHER = 0.4  # of the documents with a word, that must have it in a phrase
 
 
@@ -29,6 +30,12 @@ class Topic(Card):
 
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[:length]}…"
+
+
+def text_previews(texts: list[str]) -> list[Preview]:
+    """The more there are, the less of each."""
+    length = int(np.clip(PREVIEWED // max(1, len(texts)), 240, 4000))
+    return [Preview(shortened(text, length)) for text in texts]
 
 
 def keywords(words: list[str], counts: Any, labels: np.ndarray, n_clusters: int) -> list[list[str]]:

@@ -24,7 +24,7 @@ from dcss_encoders.pca import Pca
 from dcss_encoders.scaling import WIDE, Scale
 from dcss_encoders.tables.counts import LogCounts
 from dcss_encoders.tables.mixed import Mixed
-from dcss_recipes.markers import describe_counts
+from dcss_recipes.markers import describe_counts, preview_counts
 from dcss_recipes.rows import describe_rows, preview_rows
 
 COUNT_COMPONENTS = 40
@@ -107,7 +107,12 @@ class Vectors(VectorOptions, Recipe):
         return Description(cards) if cards else super().describe(dataset, labels, typical)
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
-        return preview_rows(dataset.items, rows, self)
+        matrix: Matrix = dataset.items
+        return (
+            preview_counts(matrix.values, matrix.column_names(), rows)
+            if matrix.are_counts
+            else preview_rows(matrix, rows)
+        )
 
     def outputs(self, dataset: Dataset, kinds: Sequence[str]) -> list[str]:
         return (["markers.csv"] if dataset.items.are_counts else []) + super().outputs(dataset, kinds)

@@ -3,6 +3,7 @@
 import os
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -11,6 +12,7 @@ from dcss.io.files import written_by_dcss
 from dcss.io.switch import LOCK
 from dcss_datasets.files import compressed
 
+UTF8_FLAG = 0x800
 MOST_BYTES = 2**30  # in one file
 
 
@@ -31,6 +33,18 @@ def _refuse(error: OSError) -> None:
     raise error
 
 
+def _spelled(path: Path) -> str:
+    """Bytes that are not UTF-8 are written out, as no export could hold them."""
+    return os.fsencode(path.as_posix()).decode(errors="backslashreplace")
+
+
+def _member_name(info: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 without the flag that says so, and zipfile then reads the names as code page 437."""
+    with suppress(UnicodeError):
+        return info.filename if info.flag_bits & UTF8_FLAG else info.filename.encode("cp437").decode()
+    return info.filename
+
+
 def entries_of(path: Path) -> Iterator[Entry]:
     if path.is_dir():
         seen = set()
@@ -44,7 +58,7 @@ def entries_of(path: Path) -> Iterator[Entry]:
                 continue
             seen.add(here.resolve())
             folders.sort()
-            yield from (Entry((here / name).relative_to(path).as_posix(), here / name) for name in names)
+            yield from (Entry(_spelled((here / name).relative_to(path)), here / name) for name in names)
     elif path.suffix.lower() == ".zip":
         try:
             compressed.check_archive(path)
@@ -52,7 +66,9 @@ def entries_of(path: Path) -> Iterator[Entry]:
         except zipfile.BadZipFile:
             raise InputError(f"{path} is damaged, or is not a zip archive.") from None
         yield from (
-            Entry(info.filename, None, (archive, info)) for info in archive.infolist() if not info.is_dir()
+            Entry(_member_name(info), None, (archive, info))
+            for info in archive.infolist()
+            if not info.is_dir()
         )
     else:
         yield Entry(path.name, path)

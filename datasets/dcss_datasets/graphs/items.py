@@ -66,6 +66,16 @@ def cluster_volumes(graph: Graph, labels: np.ndarray, count: int) -> tuple[np.nd
     return inner, np.bincount(labels, graph.degrees(), count)
 
 
+def cluster_links(graph: Graph, labels: np.ndarray) -> list[tuple[int, int, float]]:
+    """The weight of the edges between each two clusters that have any, the highest first."""
+    from scipy import sparse
+
+    members = sparse.csr_array((np.ones(len(labels)), (np.arange(len(labels)), labels)))
+    between = sparse.triu(members.T @ graph.adjacency @ members, 1).tocoo()
+    links = zip(between.row.tolist(), between.col.tolist(), between.data.tolist(), strict=True)
+    return sorted(links, key=lambda link: -link[2])
+
+
 @dataclass
 class Attributes(Features):
     """Remembers the attributes that a model was fitted on, and turns categories into indicators."""

@@ -75,15 +75,15 @@ def _from_folder(path: Path, options: SeriesOptions, expected: Channels | None, 
     skipped += others
     if not entries:
         raise InputError(f"{path} holds no table or .npy file.")
-    ids = [entry.name for entry in entries]
+    ids, paths = [entry.name for entry in entries], [entry.path for entry in entries if entry.path]
     if all(name.lower().endswith(".npy") for name in ids):
         return (
-            from_arrays([arrays.read_array(path / name) for name in ids], options.axes, expected)[0],
+            from_arrays([arrays.read_array(file) for file in paths], options.axes, expected)[0],
             ids,
             [],
         )
 
-    parts = [layouts.tidied(Table(path / name, options), bool(options.time_column)).frame for name in ids]
+    parts = [layouts.tidied(Table(file, options), bool(options.time_column)).frame for file in paths]
     spelling = {headings.fold(column): column for column in parts[0].columns}
     for name, part in zip(ids, parts, strict=True):
         part.columns = [spelling.get(headings.fold(column), column) for column in part.columns]

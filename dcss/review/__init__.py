@@ -1,0 +1,1 @@
+"""`dcss review`: the report, served with its corrections."""
