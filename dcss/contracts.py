@@ -221,6 +221,8 @@ class EncoderPair(nn.Module, ABC):
     """An encoder and its decoder, built as `Pair(source.description, latent_dim, Pair.Options(...))`."""
 
     Options: ClassVar[type[Checked]] = Checked
+    # Whether its random draws all name `randomness.generator()`, which makes training a little faster.
+    passes_generator: ClassVar[bool] = False
     LARGE_K_DEFAULTS: ClassVar[Mapping[str, Any]] = {}  # the options that suit very many clusters
     FORMER_NAMES: ClassVar[Mapping[str, str]] = {}  # of weights, as earlier saved models have them
 

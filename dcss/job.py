@@ -14,7 +14,7 @@ from dcss.contracts import Dataset, EncoderPair, Recipe, Request
 from dcss.errors import InputError
 from dcss.inference.model import Model
 from dcss.settings import Settings
-from dcss.training import devices
+from dcss.training import distributed
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def read_job(data: Any, choices: Choices, previous: Model | None = None) -> Job:
     began = time.perf_counter()
     choices = replace(choices, settings=settings.nested(choices.settings))
     choices = choices.following(previous) if previous else choices
-    span, device = choices.span(), devices.choose_device(choices.device)
+    span, device = choices.span(), distributed.own_device(choices.device)
     if not 0 <= choices.seed < 2**63:
         raise InputError(f"The seed must be from 0 to 2^63 − 1, not {choices.seed}.")
     kind, data = choose_recipe(choices.recipe, data, choices.settings)

@@ -27,7 +27,7 @@ from dcss.posterior.candidates import Candidates
 from dcss.refinement import LiveModel
 from dcss.result import Fit, Training
 from dcss.settings import Settings
-from dcss.training import devices, distributed
+from dcss.training import distributed, randomness
 from dcss.training.checkpoint import Checkpoint
 from dcss.training.loop import Progress, no_progress
 from dcss.training.trainer import Record, Trainer
@@ -39,7 +39,7 @@ def fit(job: Job, progress: Progress = no_progress, checkpoint: Path | None = No
     """A long run keeps a checkpoint, from which the same job resumes. The caller removes it."""
     record, plan = Record(clock=job.began), job.recipe.plan(job.dataset, job.request)
     chosen = settings.resolve(plan.settings, job.request.preset, job.training)
-    with devices.seeded(job.seed, job.device), torch.enable_grad():
+    with randomness.seeded(job.seed), torch.enable_grad():
         earlier = earlier_clusters(job, progress)
         context = Context(job.device, chosen.precision, progress)
         data = featurise(plan, job.dataset.items, job.span[0], chosen, context)

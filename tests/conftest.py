@@ -4,12 +4,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from hypothesis import settings
 from sklearn.datasets import make_blobs
 
 from dcss import cli
-from dcss.training import devices
+from dcss.training import randomness
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -55,7 +54,7 @@ def rng():
 
 @pytest.fixture
 def seeded():
-    with devices.seeded(0, torch.device("cpu")):
+    with randomness.seeded(0):
         yield
 
 

@@ -14,6 +14,7 @@ from dcss.choices import Choices
 from dcss.contracts import ERROR_SCALE
 from dcss.job import read_job
 from helpers import QUICK, accuracy, communities, customers, drawn_shapes, gene_counts, tickets
+from simulated import simulate
 
 
 def vectors():
@@ -158,3 +159,20 @@ def test_samples(name):
 def test_an_unknown_name_lists_the_valid_ones():
     with pytest.raises(dcss.InputError, match=r"Did you mean 'dense'\? Choose from: .*dense"):
         registry.get("encoder", "dens")
+
+
+@pytest.mark.parametrize(("example", "choices"), [case for case in CASES if "timm" not in str(case)], ids=str)
+def test_a_whole_fit_on_a_simulated_device(example, choices, monkeypatch, tmp_path):
+    items, recipe = EXAMPLES[example]()[0], RECIPES.get(example, example)
+    settings = {"pretrain_epochs": 1, "phase1_epochs": 2, "phase2_epochs": 2, "t2": 1, "epoch_batches": 2}
+    monkeypatch.setenv("DCSS_CACHE", str(tmp_path / "cache"))
+    with simulate(monkeypatch):
+        model = dcss.DCSS(recipe=recipe, settings=settings | OPTIONS.get(example, {}), **choices).fit(items)
+        assert model.model_.network.centres.is_mps
+        if not choices:
+            model.teach(same=model.questions(3), labels={model.ids_[0]: "New"})
+            first = int(np.bincount(model.labels_).argmax())
+            model.split(first).merge(first, model.model_.numbers[-1])
+            assert "New" in model.report().html()
+        model.save(tmp_path / "model")
+        np.testing.assert_array_equal(dcss.load(tmp_path / "model").predict(items), model.labels_)

@@ -373,6 +373,12 @@ def main() -> None:
         _fail(str(error))
     except MemoryError:
         _fail("This machine ran out of memory. Try fewer items, or a lower max_train_items.")
+    except RuntimeError as error:
+        from dcss.training.devices import is_out_of_memory
+
+        if not is_out_of_memory(error):
+            raise
+        _fail("The device ran out of memory. Try fewer items, a lower max_train_items, or --device cpu.")
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
 

@@ -19,7 +19,7 @@ from dcss.io.workspace import Origin
 from dcss.progress import progress_bars
 from dcss.settings import Settings, take
 from dcss.steps import fit_steps
-from dcss.training import devices, distributed
+from dcss.training import distributed, randomness
 
 
 def embed(
@@ -36,7 +36,7 @@ def embed(
     ids_file = out.with_suffix(".ids.csv")
     for path in [out, ids_file] if out.suffix == ".npy" else [out]:
         files.check_file(path, force, origin.paths)
-    where = devices.choose_device(device)
+    where = distributed.own_device(device)
     kind, data = choose_recipe(recipe, origin.data(), chosen)
     options, common = take(chosen, kind.names(), ["precision"])
     precision, reader = Settings(**common).precision, kind(**options)
@@ -45,7 +45,7 @@ def embed(
     steps = reader.plan(dataset, Request(features=features)).features
     last = max((number for number, step in enumerate(steps) if step.extracts), default=len(steps))
     notes: list[str] = []
-    with progress_bars(sys.stderr.isatty()) as progress, devices.seeded(0, where):
+    with progress_bars(sys.stderr.isatty()) as progress, randomness.seeded(0):
         rows = np.asarray(
             fit_steps(steps[: last + 1], dataset.items, Context(where, precision, progress), notes)
         )
@@ -74,7 +74,7 @@ def pretrain(
 ) -> None:
     start = time.perf_counter()
     files.check_file(out, force=True, inputs=[data] if data.is_file() else [])
-    trainer, where = registry.get("pretrainer", method), devices.choose_device(device)
+    trainer, where = registry.get("pretrainer", method), distributed.own_device(device)
     kind, items = choose_recipe(trainer.recipe, data, chosen)
     own, reading, common = take(chosen, trainer.Options.names(), kind.names(), ["precision"])
     options, precision = trainer.Options(**own), Settings(**common).precision

@@ -63,7 +63,9 @@ class Confidence(nn.Module):
     def outlier(self, labels: Tensor, view: Tensor, error: Tensor) -> Tensor:
         """The score of models from formats 1 and 2, which have no prototypes."""
         distances = (view - self.means[labels]).norm(dim=1) / self.radii[labels]
-        return ((torch.stack([error.sqrt(), distances], 1) - self.usual[0]) / self.usual[1]).amax(1).clamp_min(0)
+        return (
+            ((torch.stack([error.sqrt(), distances], 1) - self.usual[0]) / self.usual[1]).amax(1).clamp_min(0)
+        )
 
     def _signs(self, log_q: Tensor, view: Tensor, error: Tensor) -> tuple[Tensor, Tensor]:
         own, middle = log_q.argmax(1, keepdim=True), self.means.mean(0)

@@ -14,7 +14,7 @@ from dcss.partition.kmeans import kmeans
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.partition.sampling import stratified_sample
 from dcss.partition.survey import Survey, possible_span, survey
-from dcss.training import devices
+from dcss.training import devices, randomness
 
 SAMPLE, NEIGHBOURS = 4000, 15
 LEAST_ITEMS, LEAST_SHARE = 5, 0.15  # of a group, that must be unfamiliar
@@ -54,25 +54,28 @@ def _groups(view: Tensor, excess: np.ndarray, reach: Tensor) -> np.ndarray:
             0
         ]
         options = np.vstack([options, np.unique(table.T.toarray() > 0, axis=0)[:, ensemble.micro.of_item]])
-    merits, far = options @ (excess.clip(-0.2, 1) - ODD), options @ (excess > 1).astype(np.float32)
+    oddness = excess.clip(-0.2, 1) - ODD
+    merits, far = options @ oddness, options @ (excess > 1).astype(np.float32)
     is_odd = (merits > 0) & (far >= np.maximum(LEAST_ITEMS, LEAST_SHARE * options.sum(1)))
     groups = np.full(len(view), -1)
     for members in options[is_odd][np.argsort(-merits[is_odd])]:
         rows = np.flatnonzero(members & (groups < 0))
         is_new = 2 * len(rows) > members.sum() and (excess[rows] > 1).sum() >= LEAST_ITEMS
         if is_new and _holds_together(view[rows], reach[rows]):
-            groups[rows] = groups.max() + 1 + _parts(view[rows])
+            parts = _parts(view[rows])
+            for part in np.flatnonzero(np.bincount(parts, oddness[rows]) > 0):
+                groups[rows[parts == part]] = groups.max() + 1
     return groups
 
 
 @torch.no_grad()
 def new_groups(model: Model, items: Encoded, assignments: Assignments) -> np.ndarray:
     """Each item's group from 0 up, or -1."""
-    excess, cpu = assignments.outlier / float(model.familiarity.limit), torch.device("cpu")
+    excess = assignments.outlier / float(model.familiarity.limit)
     groups = np.full(len(excess), -1)
     if (excess > 1).sum() < LEAST_ITEMS:
         return groups
-    with devices.seeded(0, cpu):
+    with randomness.seeded(0):
         rows = stratified_sample(torch.from_numpy(excess > 1).long(), SAMPLE, SAMPLE // 4)
         view = items.view(rows.to(items.u.device))
         reach, view = model.reach(view).cpu(), view.cpu().nan_to_num()

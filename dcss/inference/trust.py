@@ -11,7 +11,7 @@ from dcss.partition.geometry import cluster_means, nearest_neighbours
 from dcss.partition.kmeans import kmeans
 from dcss.partition.measures import silhouette
 from dcss.partition.neighbours import NeighbourGraph
-from dcss.training import devices
+from dcss.training import randomness
 
 SAMPLE, NEIGHBOURS = 2000, 10
 CLEAR, SOME = 0.6, 0.3  # of `structure`
@@ -96,7 +96,7 @@ def appraise(guide: Tensor, labels: np.ndarray, kmeans_labels: np.ndarray, agree
             "variance explained": float(means.square().sum(1) @ sizes.float() / centred.square().sum()),
         }
 
-    with devices.seeded(0, points.device):
+    with randomness.seeded(0):
         return Trust(
             structure(points, torch.from_numpy(labels[rows])),
             agreement,

@@ -21,7 +21,7 @@ from dcss.io import files, switch
 from dcss.io.migrations import MIGRATIONS
 from dcss.settings import Settings
 from dcss.steps import Branches
-from dcss.training import devices
+from dcss.training import distributed, randomness
 
 FORMAT = 3
 MANIFEST, WEIGHTS = "manifest.json", "weights.safetensors"
@@ -149,11 +149,11 @@ def load(folder: Path, device: str = "auto") -> Model:
     try:
         while manifest["format"] < FORMAT:
             manifest, tensors = MIGRATIONS[manifest["format"]](manifest, tensors)
-        with devices.seeded(0, torch.device("cpu")):
+        with randomness.seeded(0):
             model = _model(manifest, tensors)
     except (InputError, KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"The model in {folder} does not fit this installation of dcss: {error}") from None
-    model.modules().to(devices.choose_device(device))
+    model.modules().to(distributed.own_device(device))
     return model
 
 

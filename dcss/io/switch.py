@@ -26,15 +26,17 @@ def locked(folder: Path) -> Iterator[None]:
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     lock = FileLock(folder / LOCK, blocking=False, thread_local=False)
     try:
-        with files.naming(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
     except Timeout:
         raise InputError(
             f"Another dcss command is working in {folder}. Wait for it, or choose another folder."
         ) from None
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(folder)) from None
     try:
-        settle(folder)
+        with files.naming(folder):
+            settle(folder)
         yield
     finally:
         with suppress(OSError):

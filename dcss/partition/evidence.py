@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from dcss.partition.neighbours import NeighbourGraph
+from dcss.training.randomness import generator
 
 
 class Pairs(NamedTuple):
@@ -51,7 +52,9 @@ class Evidence:
         pairs = Pairs(places, size + places, torch.ones(size, device=indices.device))
         if self.given is None:
             return further, pairs
-        drawn = torch.randint(len(self.given.first), (size,), device=indices.device)
+        drawn = torch.randint(
+            len(self.given.first), (size,), device=indices.device, generator=generator(indices.device)
+        )
         places = 2 * size + places
         given = Pairs(places, size + places, self.given.similarity[drawn])
         further = torch.cat([further, self.given.first[drawn], self.given.second[drawn]])

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from dcss.partition.geometry import nearest_neighbours
+from dcss.training.randomness import generator
 
 LEAST_NEIGHBOURS = 5  # where a cluster has room for them; with fewer the graph falls apart
 
@@ -20,7 +21,9 @@ class NeighbourGraph:
         items = torch.arange(self.size, device=neighbours.device)
         rows, columns = items.repeat_interleave(count), neighbours.flatten()
         keys = torch.cat([rows * self.size + columns, columns * self.size + rows])
-        edges, votes = keys.unique(return_counts=True)
+        # On MPS, unique is wrong for keys above 2^24.
+        found = (keys.cpu() if keys.is_mps else keys).unique(return_counts=True)
+        edges, votes = (part.to(keys.device) for part in found)
         self.rows, self.columns = edges // self.size, edges % self.size
         self.offsets = torch.searchsorted(self.rows, items)
         self.weights = votes.float()
@@ -44,4 +47,7 @@ class NeighbourGraph:
         return self._sum(values).div_(self.degrees)
 
     def draw_neighbours(self, indices: Tensor) -> Tensor:
-        return self.neighbours[indices, torch.randint_like(indices, self.neighbours.shape[1])]
+        places = torch.empty_like(indices).random_(
+            self.neighbours.shape[1], generator=generator(indices.device)
+        )
+        return self.neighbours[indices, places]

@@ -1,6 +1,7 @@
 """Drawing partitions from the posterior, and choosing one."""
 
 import numpy as np
+import torch
 
 from dcss.partition.centroids import one_hot
 from dcss.partition.linkage import average_linkage, renumbered
@@ -11,6 +12,8 @@ from dcss.posterior.hints import Hints
 FEWEST_DRAWS, MOST_DRAWS = 24, 96
 EFFORT = 2_500_000  # points times clusters times draws
 TIE_BREAK = 1e-3  # the weight of the ensemble's own votes
+# Where examples define all the classes, a regression on them has a say beside the log of the draws' votes.
+DISSENT, EXAMPLE_WEIGHT, RIDGE = 0.2, 6.0, 0.05
 WORTHWHILE = 0.01  # the expected gain in ARI for which the clusters are formed anew
 
 
@@ -38,9 +41,17 @@ def corrected(candidates: Candidates, current: np.ndarray, hints: Hints) -> np.n
     return np.where(after != before, after, current)
 
 
+def _regression(candidates: Candidates, hints: Hints) -> np.ndarray:
+    """[points, classes]: kernel ridge regression on the examples, which owes nothing to any one partition."""
+    points, basis = hints.labelled()[0], candidates.basis
+    targets = torch.from_numpy(hints.examples[points] / hints.examples[points].sum(1, keepdims=True))
+    kernel = basis @ basis[points].T
+    return (kernel @ torch.linalg.solve(kernel[points] + RIDGE * torch.eye(len(points)), targets)).numpy()
+
+
 class Consensus:
-    def __init__(self, candidates: Candidates, partitions: np.ndarray, n_classes: int) -> None:
-        self.candidates, self.partitions, self.n_classes = candidates, partitions, n_classes
+    def __init__(self, candidates: Candidates, partitions: np.ndarray, hints: Hints) -> None:
+        self.candidates, self.partitions, self.hints = candidates, partitions, hints
         self.together = coassociation(partitions)
         self.paired = float(candidates.shares @ self.together @ candidates.shares)
 
@@ -66,10 +77,16 @@ class Consensus:
 
     def choose(self, current: np.ndarray | None) -> np.ndarray:
         """The partition with the highest expected ARI, unless the current one is about as good."""
-        labels = self._best() + self.n_classes
-        if self.n_classes:
-            votes = np.stack([(self.partitions == number).mean(0) for number in range(self.n_classes)], 1)
-            labels = np.where(votes.sum(1) > 0.5, votes.argmax(1), labels)
+        labels = self._best() + self.hints.n_classes
+        if self.hints.n_classes:
+            votes = np.stack(
+                [(self.partitions == number).mean(0) for number in range(self.hints.n_classes)], 1
+            )
+            is_named, scores = votes.sum(1) > 0.5, np.log(votes + DISSENT)
+            if self.hints.are_sampled.all() and self.hints.n_classes > 1:
+                scores += EXAMPLE_WEIGHT * _regression(self.candidates, self.hints)
+                is_named = votes.sum(1) > DISSENT
+            labels = np.where(is_named, scores.argmax(1), labels)
         is_kept = (
             current is not None and self.expected_rand(current) > self.expected_rand(labels) - WORTHWHILE
         )

@@ -18,7 +18,7 @@ LEAST_AFFINITY = 0.05  # a class may have parts that are not alike at all
 LEAST_PURITY = 0.4
 # The model of the answers is crude, so each counts for less, and less again when particles are compared.
 ANSWER_WEIGHT, TEMPERING = 0.7, 0.75
-STRAYS, EXAMPLE_WEIGHT = 0.2, 0.5  # a class's examples outside its main cluster; their share of a say
+STRAYS, MOST_EXAMPLES = 0.2, 8  # the share of a class's examples outside its main cluster; how many count
 
 
 def _affinities(candidates: Candidates, labels: np.ndarray) -> np.ndarray:
@@ -41,7 +41,7 @@ def _tightness(candidates: Candidates, labels: np.ndarray, hints: Hints) -> floa
     main, total = counts.max(0), counts.sum(0)
     inside = np.log((1 - STRAYS) / np.bincount(labels, candidates.shares)[counts.argmax(0)] + STRAYS)
     each = ((main - 1).clip(0) * inside + (total - main) * np.log(STRAYS)) / total.clip(1)
-    return float(EXAMPLE_WEIGHT * each @ total.clip(max=10))
+    return float(each @ total.clip(max=MOST_EXAMPLES))
 
 
 def _groupings(

@@ -7,19 +7,17 @@ from torch import Tensor
 from dcss.partition.geometry import nearest_centres, nearest_neighbours, principal_axes, principal_scores
 from dcss.partition.sampling import stratified_sample
 from dcss.result import Fit
-from dcss.training import devices
+from dcss.training import devices, randomness
 
 POINTS, LEAST_POINTS = 1500, 10  # in all, and of a cluster
-REPULSION, EVEN_REPULSION = (
-    0.6,
-    2.5,
-)  # the second spreads the points out, as t-SNE does, and opens no false gaps
+REPULSION = 0.6
+EVEN_REPULSION = 1.2  # it spreads the points out more, so that it opens no false gaps
 PLACING_WIDTH = 24  # components in which the other items find their nearest mapped one
 
 
 def shown_sample(labels: np.ndarray, size: int = POINTS, least: int = LEAST_POINTS) -> np.ndarray:
     """Positions of a random sample in which small clusters still appear."""
-    with devices.seeded(0, torch.device("cpu")):
+    with randomness.seeded(0):
         return stratified_sample(
             torch.from_numpy(labels), size, min(least, size // (labels.max() + 1))
         ).numpy()

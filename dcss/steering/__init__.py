@@ -15,7 +15,7 @@ from dcss.inference.model import Model
 from dcss.partition.survey import one_thread
 from dcss.result import Fit
 from dcss.steering import edits, lessons, teaching
-from dcss.training import devices
+from dcss.training import randomness
 
 MOST_UNDONE = 10
 
@@ -41,7 +41,7 @@ class Steering:
     @contextmanager
     def _working(self) -> Iterator[None]:
         with (
-            devices.seeded(self.fit.training.seed, self.fit.items.u.device),
+            randomness.seeded(self.fit.training.seed),
             torch.enable_grad(),
             one_thread(),
         ):

@@ -23,7 +23,7 @@ class Lesson:
     answers: Answers  # the earlier ones and the new
     count: int  # of the new
     new_names: dict[int, str]  # by numbers that no cluster has
-    is_correction: bool  # whether it only moves items between the clusters that there are
+    has_pairs: bool  # new ones, which may change any cluster
 
 
 def plain_name(name: object) -> str:
@@ -117,4 +117,4 @@ def lesson_of(fit: Fit, same: Iterable[Any], different: Iterable[Any], labels: M
         held |= set() if target in new_names else {source, target}
     answers = replace(answers, anchors=anchors_of(fit, fit.assignments.labels, held, answers))
     pairs = len(answers.same) + len(answers.different) - len(earlier.same) - len(earlier.different)
-    return Lesson(answers, pairs + len(given), new_names, is_correction=not (pairs or new_names))
+    return Lesson(answers, pairs + len(given), new_names, has_pairs=pairs > 0)

@@ -17,14 +17,16 @@ from dcss.partition.neighbours import NeighbourGraph
 from dcss.partition.survey import ROUNDS
 from dcss.posterior.candidates import commonest
 from dcss.result import Fit
+from dcss.settings import MEDIUM_K, MEDIUM_K_DEFAULTS
 from dcss.training.checkpoint import Checkpoint
 from dcss.training.loop import no_progress
 from dcss.training.network import Network
 from dcss.training.trainer import Record, Trainer
 
 # The encoder is trained already, and the targets are to be learned as they are.
-SHORTER = {"phase1_epochs": 8, "phase2_epochs": 2, "t1": 2, "t2": 2, "epoch_batches": 16, "guard": False}
+SHORTER = {"phase1_epochs": 8, "phase2_epochs": 2, "t1": 2, "t2": 2, "guard": False}
 GUIDED = {"mnet_start": "memberships", "phase1_steps": "joint", "lr_schedule": "trapezoid", "balance": 0.5}
+BATCHES = (16, 40)  # in an epoch; more clusters take more
 SLIVER = 0.2  # a cluster's part with less of a finer group is no group of its own
 
 
@@ -42,8 +44,8 @@ def _evidence(
         smooth = smooth.lerp(graph.average(smooth), 1 - len(numbers) / len(homes))
     is_moved = torch.from_numpy(numbers[homes] != fit.assignments.labels[rows]).float().to(device)[:, None]
     memberships = torch.where(is_moved + graph.average(is_moved) > 0.2, smooth, exact)
-    if not memberships.argmax(1).bincount(minlength=len(kept)).all():
-        memberships = exact
+    if (2 * memberships.argmax(1).bincount(minlength=len(kept)) < exact.sum(0)).any():
+        memberships = exact  # smoothing must not wear a small cluster away
 
     ends = fit.items.rows_of(id_ for pair in answers.same + answers.different for id_ in pair).reshape(-1, 2)
     are_same = np.arange(len(ends)) < len(answers.same)
@@ -104,9 +106,11 @@ def retrained(
     targets = kept[evidence.labels().cpu().numpy()]
     model.answers, items = answers, fit.items
     if (targets != fit.assignments.labels[training.rows]).any():
-        model.settings = replace(model.settings, mnet_start="memberships")
+        m = min(model.settings.m, MEDIUM_K_DEFAULTS["m"]) if len(kept) > MEDIUM_K // 2 else model.settings.m
+        model.settings = replace(model.settings, mnet_start="memberships", m=m)
         model.network = Network(copy.deepcopy(model.network.pair), len(kept), model.settings).to(device)
-        settings = replace(model.settings, **SHORTER, **GUIDED)  # type: ignore[arg-type]
+        batches = {"epoch_batches": int(np.clip(len(kept) // 2, *BATCHES))}
+        settings = replace(model.settings, **SHORTER, **GUIDED, **batches)  # type: ignore[arg-type]
         trainer = Trainer(
             model.network, items.source, rows, settings, no_progress, Checkpoint(None, []), Record()
         )

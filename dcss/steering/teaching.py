@@ -144,19 +144,24 @@ def taught(fit: Fit, lesson: Lesson) -> Fit:
     order = np.array([*classes, *sorted(set(current.tolist()) - set(classes))])
     found = consensus.corrected(candidates, order.argsort()[np.searchsorted(np.sort(order), current)], hints)
     support = None
-    if not lesson.is_correction:
+    if lesson.has_pairs or lesson.new_names:
         rng = np.random.default_rng([fit.training.seed, len(answers)])
-        draws = consensus.Consensus(candidates, _draws(fit, answers, hints, len(answers), rng), len(classes))
-        found = draws.choose(None if lesson.new_names else found)
-        support = draws.support(found)[candidates.of_item]
+        count = len(answers) if lesson.has_pairs else FULL_SAY
+        draws = consensus.Consensus(candidates, _draws(fit, answers, hints, count, rng), hints)
+        chosen = draws.choose(None if lesson.new_names else found)
+        if lesson.has_pairs:
+            found, support = chosen, draws.support(chosen)[candidates.of_item]
+        else:  # new names take their items, and leave the others where they are
+            named = np.searchsorted(classes, list(lesson.new_names))
+            found = np.where(np.isin(chosen, named), chosen, found)
     numbers = _numbered(fit, found, current, classes, lesson)
     renumbered = dict(zip(classes, numbers.tolist(), strict=False))
     answers = replace(answers, labels={id_: renumbered[number] for id_, number in answers.labels.items()})
 
     homes = _homes(fit, labels, current)
     result = retrained(fit, answers, homes, numbers[found], support)
-    chosen = {renumbered[number]: name for number, name in lesson.new_names.items()}
+    new_names = {renumbered[number]: name for number, name in lesson.new_names.items()}
     model = result.model
-    model.level_names[model.tree.main] = _names(fit, result.assignments.labels, chosen)
+    model.level_names[model.tree.main] = _names(fit, result.assignments.labels, new_names)
     result.assignments.names = model.names.text
     return result

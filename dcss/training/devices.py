@@ -1,8 +1,7 @@
 """Devices, precision and random state."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -10,10 +9,13 @@ from torch import Tensor, nn
 
 from dcss.errors import InputError
 
+OUT_OF_MEMORY = ("out of memory", "can't allocate memory")
+
 
 def choose_device(name: str = "auto") -> torch.device:
+    """MPS is taken only when asked for, as PyTorch has known wrong results there."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     kind, _, number = name.partition(":")
     if kind not in ("cpu", "cuda", "mps") or not (number or "0").isdecimal():
         raise InputError(f"Unknown device {name!r}. Choose from: auto, cpu, cuda, cuda:N, mps.")
@@ -70,8 +72,8 @@ def in_chunks(
     def fill(rows: range) -> None:
         try:
             results = function(items[rows.start : rows.stop])
-        except torch.OutOfMemoryError:
-            if len(rows) == 1:
+        except RuntimeError as error:
+            if len(rows) == 1 or not is_out_of_memory(error):
                 raise
         else:
             if not outputs:
@@ -93,18 +95,8 @@ def in_chunks(
     return outputs
 
 
-@contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed the generators that layers draw from, and give the caller's state back afterwards."""
-    accelerators = [] if device.type == "cpu" else [device]
-    with torch.random.fork_rng(accelerators, device_type=device.type if accelerators else "cuda"):
-        reseed(seed, device)
-        yield
-
-
-def reseed(seed: int, device: torch.device) -> None:
-    """For use within `seeded`. `torch.manual_seed` would also touch the other devices."""
-    torch.default_generator.manual_seed(seed)
-    if device.type != "cpu":
-        state = torch.Generator(device).manual_seed(seed).get_state()
-        torch.get_device_module(device).set_rng_state(state, device)
+def is_out_of_memory(error: BaseException) -> bool:
+    """MPS and the CPU raise a plain RuntimeError."""
+    return isinstance(error, torch.OutOfMemoryError) or (
+        isinstance(error, RuntimeError) and any(words in str(error) for words in OUT_OF_MEMORY)
+    )

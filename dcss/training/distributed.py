@@ -16,7 +16,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, distributed, nn
 
-from dcss.training import devices
+from dcss.errors import InputError
+from dcss.training import devices, randomness
 
 T = TypeVar("T")
 # Not torch's own flag: a program that has a process group may well call dcss on one rank alone.
@@ -44,6 +45,18 @@ def joined() -> Iterator[None]:
     finally:
         _size = 1
         distributed.destroy_process_group()
+
+
+def own_device(name: str) -> torch.device:
+    """No two ranks may share a GPU."""
+    device, here = devices.choose_device(name), int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    if _size > 1 and device.type == "mps":
+        raise InputError("Several processes cannot work together on mps. Use --device cpu, or one process.")
+    if _size > 1 and device.type == "cuda" and here > (1 if ":" in name else torch.cuda.device_count()):
+        raise InputError(
+            f"{here} processes would share a GPU. Start one a GPU with --device cuda, or use --device cpu."
+        )
+    return device
 
 
 def rank() -> int:
@@ -90,7 +103,7 @@ def sharded(function: Callable[[Tensor], Sequence[Tensor]], indices: Tensor) -> 
     if _size == 1 or len(indices) < 2 * _size:
         return function(indices)
     # Noise within the function must differ between the ranks, and leave their common random state alone.
-    with devices.seeded(int(torch.randint(2**62, ())) + rank(), indices.device):
+    with randomness.seeded(randomness.new_seed() + rank()):
         results = function(share(indices))
     return [_gathered(own, len(indices)) for own in results]
 

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from dcss.training import devices, distributed
+from dcss.errors import InputError
+from dcss.training import devices, distributed, randomness
 
 WARM_UP = 0.04  # the share of a stage in which the learning rate rises
 
@@ -66,6 +68,19 @@ class Objective(Protocol):
         """A loss and its parts for each optimiser step to take on this batch."""
 
 
+@contextmanager
+def _enough_memory() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not devices.is_out_of_memory(error):
+            raise
+        raise InputError(
+            "The device ran out of memory in training. Lower batch_size, or use --device cpu."
+        ) from None
+
+
+@_enough_memory()
 def train(
     objective: Objective,
     network: nn.Module,
@@ -79,11 +94,11 @@ def train(
 
     Only those are read back from the device. A seed for each epoch makes resuming exact.
     """
-    seed, device = int(torch.randint(2**62, ())), next(network.parameters()).device
+    seed = randomness.new_seed()
     for epoch in range(len(history), epochs):
         if history and not math.isfinite(history[-1]["loss"]):
             break
-        devices.reseed(seed + 1 + epoch, device)
+        randomness.reseed(seed + 1 + epoch)
         batches = list(map(distributed.agreed_tensor, objective.batches(epoch)))
         rows = []
         for number, indices in enumerate(batches):
@@ -100,4 +115,4 @@ def train(
         means = distributed.agreed(torch.stack(rows).mean(0).tolist())
         history.append(dict(zip(["loss", *parts], means, strict=True)))
         progress(objective.name, epoch + 1, epochs, history[-1])
-    devices.reseed(seed, device)
+    randomness.reseed(seed)

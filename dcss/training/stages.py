@@ -12,6 +12,7 @@ from dcss.contracts import Source
 from dcss.settings import Settings
 from dcss.training import distributed, losses
 from dcss.training.network import Network
+from dcss.training.randomness import generator
 
 Parts = dict[str, Tensor]
 Steps = Iterator[tuple[Tensor, Parts]]
@@ -58,9 +59,16 @@ class Workspace:
             count = automatic if settings.epoch_batches == "auto" else settings.epoch_batches
             total = count * min(settings.batch_size, size)
         if labels is not None and settings.balance:
-            order = torch.multinomial(labels.bincount()[labels] ** -settings.balance, total, replacement=True)
+            # On the host, as MPS can crash in it.
+            weights = (labels.bincount()[labels] ** -settings.balance).cpu()
+            order = torch.multinomial(weights, total, replacement=True, generator=generator()).to(device)
         else:
-            order = torch.cat([torch.randperm(size, device=device) for _ in range(math.ceil(total / size))])
+            order = torch.cat(
+                [
+                    torch.randperm(size, device=device, generator=generator(device))
+                    for _ in range(math.ceil(total / size))
+                ]
+            )
         return order[:total].tensor_split(count)
 
 

@@ -4,6 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,7 +18,7 @@ from dcss.partition.geometry import cluster_means, nearest_centres
 from dcss.partition.kmeans import kmeans
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.settings import Settings
-from dcss.training import devices, distributed, guided, stages, symptoms
+from dcss.training import devices, distributed, guided, randomness, stages, symptoms
 from dcss.training.checkpoint import Checkpoint
 from dcss.training.loop import Adam, Metrics, Objective, Progress, train
 from dcss.training.network import Network
@@ -180,6 +181,11 @@ class Trainer:
             self.checkpoint.save(every=self.settings.checkpoint_seconds)
             self.progress(stage, done, total, metrics)
 
-        train(objective, self.network, optimisers, epochs, self.settings.lr_schedule, after_epoch, history)
+        # A subclass may draw in ways of its own.
+        is_explicit = vars(type(self.network.pair)).get("passes_generator")
+        with randomness.explicit() if is_explicit else nullcontext():
+            train(
+                objective, self.network, optimisers, epochs, self.settings.lr_schedule, after_epoch, history
+            )
         self.checkpoint.end()
         return list(history)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from dcss.contracts import ERROR_SCALE, EncoderPair, Source
 from dcss.partition.geometry import squared_distances
 from dcss.settings import Checked
+from dcss.training.randomness import generator
 
 
 def perceptron(*widths: int) -> nn.Sequential:
@@ -35,6 +36,7 @@ class DensePair(EncoderPair):
     """Fully connected layers, for vectors and extracted features."""
 
     Options = DenseOptions
+    passes_generator = True
     LARGE_K_DEFAULTS: ClassVar = {"depth": 1, "noise": 0.2}  # it must learn each cluster from few examples
     mean: Tensor
     spread: Tensor
@@ -64,7 +66,8 @@ class DensePair(EncoderPair):
 
     def _encode_scaled(self, values: Tensor) -> Tensor:
         if self.training and self.options.noise:
-            values = values.addcmul(torch.randn_like(values), self.noise)
+            noise = torch.empty_like(values).normal_(generator=generator(values.device))
+            values = values.addcmul(noise, self.noise)
         return self.encoder(values)
 
     def encode(self, batch: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,12 @@ def loading(name: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
+        from huggingface_hub.errors import GatedRepoError
+
+        if any(isinstance(link, GatedRepoError) for link in (error, error.__cause__)):
+            raise InputError(
+                f"The model {name} is gated. Accept its terms on its page, and log in with `hf auth login`."
+            ) from error
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
             f"Cannot load the model {name}: {cause} Check the name. Without a network, download the model "
@@ -26,21 +32,30 @@ def loading(name: str) -> Iterator[None]:
         ) from error
 
 
-def revision_of(name: str, file: str = "config.json") -> str:
-    """The commit that the name stands for now. For a local folder, a digest of its files."""
-    if Path(name).is_dir():
-        digest = hashlib.sha256()
-        for path in sorted(path for path in Path(name).iterdir() if path.is_file() and path.name[0] != "."):
+def _digest(folder: Path, pattern: str = "**/*") -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.glob(pattern)):
+        if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts):
             with path.open("rb") as content:
                 digest.update(hashlib.file_digest(content, "sha256").digest())
-        return digest.hexdigest()
-    return download(name, file).parent.name
+    return digest.hexdigest()
+
+
+def revision_of(name: str, file: str = "config.json") -> str:
+    """The commit that the name stands for now. For a local folder, a digest of its files."""
+    return _digest(Path(name)) if Path(name).is_dir() else download(name, file).parent.name
 
 
 def pinned(name: str) -> tuple[str, str]:
-    """The name, made absolute if it is a folder, and the revision."""
-    name = str(Path(name).resolve()) if Path(name).is_dir() else name
-    return name, revision_of(name)
+    """Of a text model: the name, made absolute if it is a folder, and the revision."""
+    if Path(name).is_dir():
+        return str(Path(name).resolve()), _digest(Path(name))
+    try:
+        return name, revision_of(name)
+    except InputError:
+        with suppress(InputError):
+            return name, revision_of(name, "modules.json")  # static embeddings have no configuration
+        raise
 
 
 def safely(revision: str | None) -> dict[str, Any]:
@@ -48,12 +63,18 @@ def safely(revision: str | None) -> dict[str, Any]:
     return {"revision": revision, "trust_remote_code": False}
 
 
-def load_model(name: str, revision: str | None) -> tuple[Any, bool]:
+def load_model(name: str, revision: str | None, with_projection: bool = True) -> tuple[Any, bool]:
     """A transformers model, and whether its pooler has weights, which a classifier's checkpoint lacks."""
     import transformers
 
     with loading(name):
-        model, report = transformers.AutoModel.from_pretrained(
+        saved = next(
+            iter(transformers.AutoConfig.from_pretrained(name, **safely(revision)).architectures or ()), ""
+        )
+        # AutoModel would add a decoder to a lone encoder, and drop a lone tower's projection.
+        is_special = saved.endswith("EncoderModel") or (with_projection and saved.endswith("WithProjection"))
+        kind = getattr(transformers, saved if is_special else "AutoModel", transformers.AutoModel)
+        model, report = kind.from_pretrained(
             name, dtype=torch.float32, output_loading_info=True, **safely(revision)
         )
     absent = set(report["missing_keys"])
@@ -90,5 +111,6 @@ def download(name: str, file: str, revision: str | None = None) -> Path:
 
 
 def check_unchanged(name: str, revision: str | None) -> None:
-    if Path(name).is_absolute() and not (Path(name).is_dir() and revision_of(name) == revision):
+    """Models of format 1 have the digest of a folder's top level only."""
+    if Path(name).is_absolute() and all(_digest(Path(name), files) != revision for files in ("**/*", "*")):
         raise InputError(f"The pretrained model in {name} is gone, or has changed since the fit.")

@@ -19,6 +19,7 @@ from dcss.contracts import (
     Preview,
     Recipe,
     Request,
+    Tags,
 )
 from dcss.errors import listing, unknown_name
 from dcss.io.files import Content, csv_bytes
@@ -119,7 +120,8 @@ class GraphRecipe(GraphOptions, Recipe):
                 f"conductance {value:.2f}, central: {nodes}",
                 rows,
                 f"around {nodes}",
-                measures={"conductance": value},
+                [Tags([f"{value:.0%} of its edges lead out"])],
+                {"conductance": value},
             )
             for value, nodes, rows in zip(conductance, names, central, strict=True)
         ]

@@ -52,10 +52,13 @@ class ImageRecipe(Recipe):
     side: int = SMALL
     layout: Literal["auto", "channels_first", "channels_last"] = "auto"
     array: str | None = None
+    trained_as: str | None = None
+    trained_side: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require(self.side > 0, "side", "above 0")
+        self.require(self.trained_side is None or self.trained_side >= 16, "trained_side", "at least 16")
 
     @staticmethod
     def recognises(data: Any) -> bool:
@@ -79,6 +82,8 @@ class ImageRecipe(Recipe):
             "pixels" if on_pixels and request.preset == "paper" else "gradients" if is_shapes else "dinov2"
         )
         step = extractor(request.features or choice)
+        if isinstance(step, Checkpoint):
+            step.trained_as, step.side = self.trained_as, self.trained_side
         # These features are all positive and much alike, so a few components would dominate them.
         reduction = Pca(unit_length=True, whitening=0.4 if isinstance(step, Hog | Checkpoint) else 0)
         vectors = [Levels(), Pixels(self.side) if isinstance(step, Pixels) else step, reduction]

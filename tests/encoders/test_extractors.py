@@ -34,9 +34,11 @@ def own_cache(monkeypatch, tmp_path):
     torch.manual_seed(0)
 
 
-def features(choice):
+def features(choice, **told):
+    step = extractor(str(choice))
+    vars(step).update(told)
     context = Context(torch.device("cpu"), "float32")
-    return fit_steps([extractor(str(choice))], read_images(PICTURES).items, context, [])
+    return fit_steps([step], read_images(PICTURES).items, context, [])
 
 
 def assert_same(found, network, prepare):
@@ -125,6 +127,17 @@ LAYOUTS = {
         | prefixed("backbone.", own)
         | {"projection_head.w": HEAD}
     },
+    "lightly's examples": lambda own, _: prefixed(
+        "backbone.", torch.nn.Sequential(*list(own.children())[:-1])
+    ),
+    "older solo-learn": lambda own, other: {
+        "state_dict": prefixed("momentum_encoder.", other) | prefixed("encoder.", own),
+        "best": np.float64(0.9),
+    },
+    "vissl, converted": lambda own, _: {
+        "model_state_dict": prefixed("_feature_blocks.", own),
+        "step": np.int32(3),
+    },
     "vissl": lambda own, _: {
         "classy_state_dict": {
             "base_model": {"model": {"trunk": prefixed("_feature_blocks.", own), "heads": {}}}
@@ -140,15 +153,92 @@ def test_resnet_layouts(tmp_path, layout):
     assert_same(features(tmp_path / "checkpoint.pth.tar"), network, preparation())
 
 
-def test_the_layout_of_scan(tmp_path):
+@pytest.mark.parametrize(
+    ("trained_as", "padding", "pool", "side", "statistics"),
+    [
+        ("scan-cifar10", 1, None, 32, ([0.4914, 0.4822, 0.4465], [0.2023, 0.1994, 0.2010])),
+        ("scan-stl10", 1, torch.nn.MaxPool2d(2, 2, 1), 96, IMAGENET),
+        ("solo-cifar10", 2, None, 32, ([0.4914, 0.4822, 0.4465], [0.2470, 0.2435, 0.2616])),
+    ],
+)
+def test_a_small_stem_is_asked_about(tmp_path, trained_as, padding, pool, side, statistics):
     network = headless("resnet18")
-    network.conv1, network.maxpool = torch.nn.Conv2d(3, 64, 3, 1, 1, bias=False), torch.nn.Identity()
-    state = {
-        key.replace("downsample", "shortcut"): value for key, value in prefixed("backbone.", network).items()
-    }
-    torch.save(state | {"contrastive_head.0.weight": HEAD}, tmp_path / "scan.pth")
-    statistics = [0.4914, 0.4822, 0.4465], [0.2023, 0.1994, 0.2010]
-    assert_same(features(f"simclr:{tmp_path / 'scan.pth'}"), network, preparation(32, statistics))
+    network.conv1, network.maxpool = (
+        torch.nn.Conv2d(3, 64, 3, 1, padding, bias=False),
+        pool or torch.nn.Identity(),
+    )
+    name = "shortcut" if "scan" in trained_as else "downsample"
+    state = {key.replace("downsample", name): value for key, value in prefixed("backbone.", network).items()}
+    torch.save(state | {"contrastive_head.0.weight": HEAD}, tmp_path / "small.pth")
+    with pytest.raises(InputError, match=f"Set trained_as to one of: .*{trained_as}"):
+        features(tmp_path / "small.pth")
+    prepare = v2.Compose([v2.Resize(side), preparation(side, statistics)])
+    assert_same(features(f"simclr:{tmp_path / 'small.pth'}", trained_as=trained_as), network, prepare)
+
+
+def test_another_small_vit_is_asked_about(tmp_path):
+    network = timm.create_model("vit_small_patch16_224", num_classes=0)
+    for block in network.blocks:
+        block.attn.qkv.weight.data *= 4
+    torch.save({"state_dict": prefixed("backbone.", network)}, tmp_path / "vit.ckpt")
+    with pytest.raises(InputError, match="vit-6-heads"):
+        dcss.DCSS(3, features=str(tmp_path / "vit.ckpt")).fit(COLOUR)
+    assert_same(features(tmp_path / "vit.ckpt", trained_as="vit-6-heads"), network, preparation())
+
+
+TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+TOWERS = {"vision_config": TINY, "text_config": TINY | {"vocab_size": 50_000}}
+# The model, its configuration, its processor, and how its publisher reads it.
+PUBLISHED = {
+    "mae": ("ViTMAEModel", TINY, "ViT", lambda model, batch: model(**batch).last_hidden_state[:, 0]),
+    "i-jepa": ("IJepaModel", TINY, "ViT", lambda model, batch: model(**batch).last_hidden_state.mean(1)),
+    "clip": (
+        "CLIPModel",
+        TOWERS,
+        "CLIP",
+        lambda model, batch: model.get_image_features(**batch).pooler_output,
+    ),
+    "clip's tower": (
+        "CLIPVisionModelWithProjection",
+        TINY,
+        "CLIP",
+        lambda model, batch: model(**batch).image_embeds,
+    ),
+    "naflex": (
+        "Siglip2Model",
+        TOWERS,
+        "Siglip2",
+        lambda model, batch: model.get_image_features(**batch).pooler_output,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_hugging_face_models_are_read_as_published(tmp_path, name):
+    kind, sizes, family, read = PUBLISHED[name]
+    kind, processor = getattr(transformers, kind), getattr(transformers, f"{family}ImageProcessor")()
+    model = kind(kind.config_class(**sizes)).eval()
+    for part in (model, processor):
+        part.save_pretrained(tmp_path / "model")
+    model.config.mask_ratio = 0.0
+    expected = read(model, processor(PICTURES, return_tensors="pt")).detach()
+    np.testing.assert_allclose(features(tmp_path / "model"), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "options", [{"do_center_crop": False}, {"do_center_crop": False, "do_resize": False}]
+)
+def test_a_processor_that_does_not_crop(tmp_path, options):
+    for part in (
+        transformers.Dinov2Model(transformers.Dinov2Config(**TINY)),
+        transformers.BitImageProcessor(**options),
+    ):
+        part.save_pretrained(tmp_path / "model")
+    pictures = [Image.fromarray(picture).resize((40 + 9 * n, 50)) for n, picture in enumerate(COLOUR)]
+    assert (
+        accuracy(TRUTH, dcss.DCSS(3, features=str(tmp_path / "model"), settings=QUICK).fit_predict(pictures))
+        > 80
+    )
 
 
 def test_the_small_vit_of_moco_v3_has_twelve_heads(tmp_path):

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from huggingface_hub.errors import LocalEntryNotFoundError
+import transformers
+from huggingface_hub.errors import GatedRepoError, LocalEntryNotFoundError
 from hypothesis import given
 from hypothesis import strategies as st
 from sentence_transformers import SentenceTransformer
@@ -37,7 +38,14 @@ def test_the_default_model():
 
 @pytest.mark.parametrize(
     ("mode", "include_prompt"),
-    [("cls", True), ("max", True), ("lasttoken", True), ("weightedmean", True), ("mean", False)],
+    [
+        ("cls", True),
+        ("max", True),
+        ("lasttoken", True),
+        ("weightedmean", True),
+        ("mean", False),
+        ("cls", False),
+    ],
 )
 def test_declared_pooling_prefix_and_dense_layer(tmp_path, mode, include_prompt):
     layers = [
@@ -84,3 +92,53 @@ def test_only_a_404_means_that_a_model_declares_nothing(monkeypatch):
     for status in (503, None):
         with pytest.raises(InputError, match="Cannot load the model"):
             failing(status)
+
+
+def saved(path, model, **options):
+    for part in (model, transformers.AutoTokenizer.from_pretrained(ENGLISH, **options)):
+        part.save_pretrained(path)
+    return str(path)
+
+
+@pytest.mark.parametrize("kind", ["t5", "static"])
+def test_other_kinds_of_sentence_model(tmp_path, kind):
+    if kind == "t5":
+        config = transformers.T5Config(d_model=16, d_kv=8, d_ff=16, num_layers=1, num_heads=2)
+        layers = [
+            modules.Transformer(saved(tmp_path / "t5", transformers.T5EncoderModel(config))),
+            modules.Pooling(16),
+        ]
+    else:
+        layers = [
+            modules.StaticEmbedding(transformers.AutoTokenizer.from_pretrained(ENGLISH), embedding_dim=16)
+        ]
+    model = SentenceTransformer(modules=[*layers, modules.Dense(16, 8)], device="cpu")
+    model.save(str(tmp_path / "model"), create_model_card=False, safe_serialization=False)
+    assert list((tmp_path / "model").glob("*Dense/*.bin"))
+    np.testing.assert_allclose(vectors(tmp_path / "model", TEXTS), model.encode(TEXTS), atol=1e-4)
+
+    revision = hub.revision_of(str(tmp_path / "model"))
+    next((tmp_path / "model").glob("*Dense/config.json")).write_text("{}")
+    assert hub.revision_of(str(tmp_path / "model")) != revision
+
+
+TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+
+
+def test_clip_as_a_model_of_text(tmp_path):
+    model = transformers.CLIPModel(
+        transformers.CLIPConfig(vision_config=TINY, text_config=TINY | {"eos_token_id": 102})
+    )
+    tokens = transformers.AutoTokenizer.from_pretrained(saved(tmp_path, model))(TEXTS[2], return_tensors="pt")
+    expected = model.get_text_features(input_ids=tokens["input_ids"]).pooler_output.detach()
+    np.testing.assert_allclose(vectors(tmp_path, [TEXTS[2], "long " * 200])[:1], expected, atol=1e-4)
+
+
+def test_roberta_without_a_declared_length(tmp_path):
+    model = transformers.RobertaModel(transformers.RobertaConfig(**TINY, max_position_embeddings=34))
+    assert np.isfinite(vectors(saved(tmp_path, model, model_max_length=10**30), ["word " * 64])).all()
+
+
+def test_a_gated_model_asks_for_a_login():
+    with pytest.raises(InputError, match="hf auth login"), hub.loading("some/model"):
+        raise OSError("gated") from GatedRepoError.__new__(GatedRepoError)

@@ -143,6 +143,7 @@ def test_a_file_put_there_during_the_run_stays(fit, monkeypatch):
 def test_a_folder_of_the_first_release_can_be_replaced_unless_it_was_edited(fit):
     fit("--no-workspace")
     Path("out/run.json").write_text('{"dcss": "0.1.0", "exports": []}')
+    Path("out/assignments.csv").touch()
     shutil.copytree("out", "edited")
     os.utime("edited/report.html", (2e9, 2e9))
     assert fit("--force").status == 0 and fit("--force", "-o", "edited").status == 2
@@ -172,6 +173,6 @@ def test_a_file_name_that_is_not_utf8(fit):
     assert fit("--export", "xlsx", "--export", "parquet", "--export", "links", data="photos").status == 0
     assert (
         pd.read_parquet("out/assignments.parquet").id[0]
-        == pd.read_excel("out/assignments.xlsx").id[0]
+        == pd.read_excel("out/assignments.xlsx", engine="calamine").id[0]
         == "caf\\xe90.png"
     )

@@ -1,5 +1,6 @@
 import json
-import tracemalloc
+import subprocess
+import sys
 
 import networkx as nx
 import numpy as np
@@ -97,15 +98,33 @@ def test_exactly_k_communities_of_five_cliques(count):
     assert count > 5 or (labels.reshape(5, 8) == labels[::8, None]).all()
 
 
-def test_a_large_sparse_graph_needs_no_square_matrix(rng):
-    table = pd.DataFrame(rng.integers(70_000, size=(75_000, 2)), columns=["source", "target"])
-    nodes = pd.DataFrame({"id": range(70_000)})
-    tracemalloc.start()
-    model = dcss.DCSS(3, settings=QUICK | {"max_train_items": 1000}).fit((table, nodes))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert len(model.labels_) == 70_000 and len(set(model.labels_)) == 3
-    assert peak < 300e6
+LARGE_GRAPH = """
+import resource, numpy as np, pandas as pd, dcss
+
+def fit(size):
+    ends = np.random.default_rng(0).integers(size, size=(size + 5000, 2))
+    table = pd.DataFrame(ends, columns=["source", "target"])
+    model = dcss.DCSS(3, settings={"max_train_items": 1000}).fit((table, pd.DataFrame({"id": range(size)})))
+    print(len(model.labels_), len(set(model.labels_)), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+
+fit(200)
+fit(70_000)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss is in kB there")
+def test_a_large_sparse_graph_needs_no_square_matrix():
+    printed = subprocess.run([sys.executable, "-c", LARGE_GRAPH], capture_output=True, check=True).stdout
+    *_, before, nodes, clusters, after = map(int, printed.split())
+    assert (nodes, clusters) == (70_000, 3) and after - before < 1_000_000
+
+
+def test_a_refit_knows_the_new_nodes():
+    edges = communities()[0]
+    grown = pd.concat([edges, edges.map(str.upper)])
+    model = dcss.DCSS(3, settings=QUICK).fit(edges)
+    assert model.assign(grown).flags.count("unreached") == 90
+    assert "unreached" not in set(dcss.DCSS(6, settings=QUICK).fit(grown, previous=model).to_frame().flag)
 
 
 def test_a_known_node_is_recognised_however_its_accents_are_coded():

@@ -1,5 +1,6 @@
 """Reading pictures, and the images recipe through the command line."""
 
+import io
 import json
 import shutil
 import subprocess
@@ -17,6 +18,7 @@ from sklearn.datasets import load_digits
 
 from dcss import DCSS, InputError
 from dcss_datasets.images.reader import read_images
+from dcss_recipes.images import ImageRecipe
 from helpers import QUICK, QUICK_FLAGS, accuracy, drawn_shapes, read_assignments
 
 GREY, TRUTH = drawn_shapes(30)
@@ -192,3 +194,14 @@ def test_a_huge_picture_is_shrunk_without_a_warning(tmp_path):
     script += "print(read_images(sys.argv[1]).items.rgb(0, 512).size)"
     done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
     assert (done.stdout.strip(), done.stderr) == ("(1091, 1128)", "")
+
+
+def test_names_in_a_zip_from_macos(tmp_path):
+    content = io.BytesIO()
+    Image.new("L", (8, 8)).save(content, "PNG")
+    with zipfile.ZipFile(tmp_path / "photos.zip", "w") as archive:
+        archive.writestr("cafXX.png", content.getvalue())
+    (tmp_path / "photos.zip").write_bytes(
+        (tmp_path / "photos.zip").read_bytes().replace(b"XX.png", "é.png".encode())
+    )
+    assert ImageRecipe().read(tmp_path / "photos.zip").ids == ["café.png"]

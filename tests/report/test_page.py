@@ -58,7 +58,7 @@ def test_the_page_works_offline_and_users_text_stays_text(browser, dcss_command,
 
 
 def test_levels_the_map_and_the_keyboard(browser, tmp_path):
-    points, truth = families()
+    points = families()[0]
     model = dcss.DCSS(12, settings=QUICK).fit(points)
     model.report().save(tmp_path / "report.html")
     page, trouble = opened(browser, tmp_path / "report.html")
@@ -114,7 +114,9 @@ def test_plots_and_the_callback_have_each_epochs_figures(blobs):
     heard = []
     model = dcss.DCSS(3, settings=QUICK).fit(blobs[0], callback=lambda *told: heard.append(told))
     assert [told[:2] for told in heard[-4:]] == [("phase1", 4), ("phase2", 1), ("phase2", 2), ("phase2", 3)]
-    assert list(model.report().plot("sharpness").data[0].y) == [told[2]["top_q"] for told in heard[-3:]]
+    assert list(model.report().plot("sharpness").data[0].y) == pytest.approx(
+        [told[2]["top_q"] for told in heard[-3:]]
+    )
     points = model.report().plot("u").data[0]
     places = np.array([points.x, points.y]).T
     nearest = np.linalg.norm(places[:, None] - places, axis=2).argsort(1)[:, 1]

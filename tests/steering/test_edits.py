@@ -3,6 +3,7 @@
 import json
 import shutil
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,7 @@ POINTS, KINDS = families()
 
 def is_nested(levels):
     return all(
-        len(set(zip(coarse, fine, strict=True))) == len(set(fine))
-        for coarse, fine in zip(levels, levels[1:], strict=False)
+        len(set(zip(coarse, fine, strict=True))) == len(set(fine)) for coarse, fine in pairwise(levels)
     )
 
 
@@ -112,7 +112,9 @@ def test_the_commands_update_everything_together(out, dcss_command):
         "Big, =loyal" in Path("out/report.html").read_text()
         and "Big, =loyal" in Path("out/run.json").read_text()
     )
-    assert pd.read_excel("out/assignments.xlsx", "summary")[["name", "size"]].values[1].tolist() == [
+    assert pd.read_excel("out/assignments.xlsx", "summary", engine="calamine")[["name", "size"]].values[
+        1
+    ].tolist() == [
         "Big, =loyal",
         50,
     ]
@@ -163,7 +165,7 @@ def test_an_edited_export_is_a_file_of_answers_and_stays(out, dcss_command):
     dcss_command("edit", "out", "--rename", f"{out.cluster['002']}=Later")
     assert "Learned from 1 answer" in dcss_command("teach", "out", "out/assignments.xlsx").out
     assert Path("out/assignments.xlsx").read_bytes() == edited
-    assert pd.read_excel("out/assignments-2.xlsx").dcss_cluster[0] == out.cluster["001"]
+    assert pd.read_excel("out/assignments-2.xlsx", engine="calamine").dcss_cluster[0] == out.cluster["001"]
 
 
 def test_assignments_edited_in_place_are_kept(out, dcss_command):

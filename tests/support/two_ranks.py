@@ -11,7 +11,7 @@ from dcss.io.cache import cached_rows
 from dcss.partition.evidence import Evidence
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.settings import Settings
-from dcss.training import devices, distributed
+from dcss.training import devices, distributed, randomness
 from dcss.training.guided import Phase1, Phase2, Pretraining
 from dcss.training.network import Network
 from dcss.training.stages import Workspace
@@ -29,7 +29,7 @@ def results():
     found = {
         "features": torch.tensor(cached_rows("ranks", [bytes([n]) for n in range(5)], extract, Context(CPU)))
     }
-    with devices.seeded(0, CPU):
+    with randomness.seeded(0):
         source, settings, rows = TensorSource(torch.rand(41, 5)), Settings(), torch.arange(41)
         # Noise and the draw among neighbours would differ with the number of ranks.
         pair, graph = (

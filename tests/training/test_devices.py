@@ -9,7 +9,7 @@ from dcss.contracts import TensorSource
 from dcss.partition.evidence import Evidence
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.settings import resolve
-from dcss.training import devices, guided, stages
+from dcss.training import devices, distributed, guided, stages
 from dcss.training.network import Network
 from dcss_encoders.dense import DenseOptions, DensePair
 from helpers import QUICK, accuracy
@@ -65,3 +65,29 @@ def test_chunks_shrink_when_the_device_lacks_memory():
         return [2 * chunk]
 
     assert devices.in_chunks(double, torch.arange(25), 20)[0].tolist() == list(range(0, 50, 2))
+
+
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory")])
+def test_running_out_of_memory_in_training_is_a_message(blobs, monkeypatch, error):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(DensePair, "forward", fail)
+    with pytest.raises(dcss.InputError, match="Lower batch_size"):
+        dcss.DCSS(3).fit(blobs[0])
+
+
+def test_mps_is_never_the_default(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.mps, "is_available", lambda: True)
+    assert devices.choose_device().type == "cpu"
+
+
+@pytest.mark.parametrize(("name", "gpus"), [("cuda", 1), ("cuda:0", 2), ("mps", 0)])
+def test_two_ranks_never_share_a_device(monkeypatch, name, gpus):
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
+    monkeypatch.setattr(distributed, "_size", 2)
+    monkeypatch.setattr(devices, "choose_device", torch.device)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    with pytest.raises(dcss.InputError, match="--device cpu"):
+        distributed.own_device(name)

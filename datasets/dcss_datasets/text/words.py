@@ -9,8 +9,8 @@ import regex
 FOREIGN_SHARE = 0.03
 CODES = {"iw": "he", "no": "nb", "nn": "nb"}  # from the detector's to those of the lists
 _FILLERS = frozenset(
-    "did does don doesn didn isn just ll ve like want need know got http https www th nd rd".split()
-)  # noqa: SIM905
+    "did does don doesn didn isn just ll ve like want need know got http https www th nd rd".split()  # noqa: SIM905
+)
 _CHINESE = frozenset("我们 你们 他们 这个 那个 什么 没有 可以 已经 一个 就是".split())  # noqa: SIM905
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー"

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, softplus
+from torch.nn.functional import softplus
 
 from dcss.contracts import ERROR_SCALE, EncoderPair, Source
 from dcss.errors import InputError
@@ -58,7 +58,9 @@ class GraphPair(EncoderPair):
     def _states(self, batch: GraphBatch) -> tuple[Tensor, Tensor]:
         """u of the targets, and the first layer's state of the nodes within one hop."""
         arguments = 2 if self.options.layer == "gcn" else 1  # only GCN takes the edges' weights
-        values = dropout(batch.values / self.spread, self.options.dropout, self.training)
+        values, kept = batch.values / self.spread, 1 - self.options.dropout
+        if self.training:
+            values = values * (torch.rand_like(values) < kept) / kept
         states = self.first(values, *batch.outer[:arguments])[: batch.near].relu()
         return self.head(self.second(states, *batch.inner[:arguments])[batch.targets].relu()), states
 

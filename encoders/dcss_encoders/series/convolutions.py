@@ -71,10 +71,11 @@ class RandomConvolutions(Features):
 
     def _features(self, source: SeriesSource, indices: Tensor) -> np.ndarray:
         device = indices.device
-        kernels, thresholds, spreads, dilations = (
-            torch.tensor(part, device=device)
-            for part in (self.kernels, self.thresholds, self.spreads, self.dilations)
+        kernels, thresholds, spreads = (
+            torch.tensor(part, dtype=torch.float32, device=device)
+            for part in (self.kernels, self.thresholds, self.spreads)
         )
+        dilations = torch.tensor(self.dilations, device=device)
         # The same number of places in every series, so that its length does not weigh in.
         where = (torch.arange(self.positions, device=device) + 0.5) / self.positions
         waves = torch.stack([(number * math.pi * where).cos() for number in range(len(WAVES))])

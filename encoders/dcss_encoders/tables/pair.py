@@ -17,6 +17,8 @@ class TabularPair(DensePair):
     A category's error is then its Brier score, in the units of the numbers beside it.
     """
 
+    passes_generator = True
+
     blocks: Tensor
     ends: Tensor
 

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
 import safetensors.torch
@@ -25,7 +26,7 @@ OLDER_KEYS = {
 def pool(states: Tensor, mask: Tensor, mode: str) -> Tensor:
     """From [B, tokens, width], padded on the right, to [B, width]."""
     if mode == "cls":
-        return states[:, 0]
+        return states[torch.arange(len(states), device=mask.device), mask.int().argmax(1)]
     if mode == "max":
         return states.masked_fill(~mask[..., None], -torch.inf).amax(1)
     places = torch.arange(1, mask.shape[1] + 1, device=mask.device) * mask
@@ -52,15 +53,28 @@ class Declared:
         path = hub.optional_file(self.name, file, self.revision)
         return json.loads(path.read_bytes()) if path else {}
 
+    def weights(self, module: str) -> dict[str, Tensor]:
+        if file := hub.optional_file(
+            self.name, str(PurePosixPath(module, "model.safetensors")), self.revision
+        ):
+            return safetensors.torch.load_file(file)
+        if file := hub.optional_file(
+            self.name, str(PurePosixPath(module, "pytorch_model.bin")), self.revision
+        ):
+            with hub.loading(self.name):
+                return torch.load(file, map_location="cpu", weights_only=True)
+        raise InputError(f"{self.name} has no weights for its module {module!r}.")
+
     def __post_init__(self) -> None:
         self.modules = [
             (entry["type"].rpartition(".")[2], entry["path"]) for entry in self._json("modules.json")
         ]
         for kind, path in self.modules:
-            if kind not in ("Transformer", "Pooling", "Dense", "Normalize") or (
+            if kind not in ("Transformer", "Pooling", "Dense", "Normalize", "StaticEmbedding") or (
                 kind == "Transformer" and path
             ):
                 raise InputError(f"{self.name} has a module {kind!r} that dcss cannot run.")
+        self.static = next((path for kind, path in self.modules if kind == "StaticEmbedding"), None)
         pooling: dict[str, Any] = next(
             (self._json(f"{path}/config.json") for kind, path in self.modules if kind == "Pooling"), {}
         )
@@ -95,14 +109,9 @@ class Declared:
             elif kind == "Dense":
                 config = self._json(f"{path}/config.json")
                 activation = config.get("activation_function", "Tanh").rpartition(".")[2]
-                file = hub.optional_file(self.name, f"{path}/model.safetensors", self.revision)
-                if (
-                    not file
-                    or config.get("use_residual")
-                    or activation not in ("Tanh", "Identity", "ReLU", "GELU")
-                ):
+                if config.get("use_residual") or activation not in ("Tanh", "Identity", "ReLU", "GELU"):
                     raise InputError(f"{self.name} has a dense layer that dcss cannot run.")
                 linear = nn.Linear(config["in_features"], config["out_features"], config.get("bias", True))
-                nn.ModuleDict({"linear": linear}).load_state_dict(safetensors.torch.load_file(file))
+                nn.ModuleDict({"linear": linear}).load_state_dict(self.weights(path))
                 layers += [linear, getattr(nn, activation)()]
         return nn.Sequential(*layers)

@@ -10,11 +10,13 @@ import torch
 
 from dcss.contracts import Context, Features
 from dcss.io.cache import cached_rows
-from dcss.training import devices
+from dcss.training import devices, randomness
 from dcss_encoders import hub
 from dcss_encoders.text.declared import Declared, pool
 from dcss_encoders.text.pieces import Splitter, like_lengths, padded, token_budget
+from dcss_encoders.text.static import StaticEmbedding
 
+POSITIONS_AFTER_PADDING = ("roberta", "camembert", "mpnet", "longformer", "data2vec-text", "xmod", "luke")
 BLOCK = 4096  # documents that are sorted by length together, and then cached
 
 
@@ -31,7 +33,16 @@ class Embedded:
 
 def load_transformer(name: str, revision: str | None) -> Any:
     model = hub.load_model(name, revision)[0]
-    return model.get_encoder() if model.config.is_encoder_decoder else model
+    return model.get_encoder() if hasattr(model, "decoder") and model.config.is_encoder_decoder else model
+
+
+def _projected(model: Any, tokens: torch.Tensor, mask: torch.Tensor) -> torch.Tensor | None:
+    """The vector of a model that pairs texts with pictures, such as CLIP; None for any other."""
+    if hasattr(model, "get_text_features"):
+        return model.get_text_features(input_ids=tokens, attention_mask=mask).pooler_output
+    if hasattr(model, "text_projection"):
+        return model(input_ids=tokens, attention_mask=mask).text_embeds
+    return None
 
 
 @dataclass
@@ -57,7 +68,11 @@ class TextModel(Features):
         with hub.loading(self.name):
             tokenizer = transformers.AutoTokenizer.from_pretrained(self.name, **hub.safely(self.revision))
             config = transformers.AutoConfig.from_pretrained(self.name, **hub.safely(self.revision))
-        longest = min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", 512))
+        config = config.get_text_config()
+        positions = getattr(config, "max_position_embeddings", 512)
+        if any(family in config.model_type for family in POSITIONS_AFTER_PADDING):
+            positions -= config.pad_token_id + 1
+        longest = min(tokenizer.model_max_length, positions)
         # Attention grows with the square of the window.
         return Splitter(tokenizer, self.prefix or "", min(declared.window or longest, 8192))
 
@@ -68,9 +83,16 @@ class Sentences(TextModel):
 
     extracts = is_costly = True
 
+    skips_prefix: bool = False  # whether CLS pooling leaves it out where it should; models of format 1 do not
+
+    def fit(self, items: Any, context: Context) -> list[str]:
+        notes, declared = super().fit(items, context), Declared(self.name, self.revision)
+        self.skips_prefix = "cls" in declared.modes and not declared.pools_prefix
+        return notes
+
     def transform(self, items: Any, context: Context) -> Embedded:
         hub.check_unchanged(self.name, self.revision)
-        settings = ["sentences", self.name, self.revision, self.prefix]
+        settings = ["sentences", self.name, self.revision, self.prefix, *filter(None, [self.skips_prefix])]
         halved = devices.uses_bfloat16(context.device, context.precision, large=True)
         fingerprints = [hashlib.sha256(text.encode(errors="replace")).digest() for text in items.texts]
 
@@ -81,7 +103,14 @@ class Sentences(TextModel):
 
     def _encode(self, texts: list[str], context: Context) -> Iterator[np.ndarray]:
         device, declared = context.device, Declared(self.name, self.revision)
-        with devices.seeded(0, device):
+        if declared.static is not None:
+            with randomness.seeded(0), torch.inference_mode():
+                vectors = declared.head()(
+                    StaticEmbedding(declared, declared.static)([f"{self.prefix}{text}" for text in texts])
+                )
+            yield vectors.numpy()
+            return
+        with randomness.seeded(0):
             model, head = load_transformer(self.name, self.revision), declared.head().to(device)
         model = devices.for_inference(model, device, context.precision)
         split = self.splitter(declared)
@@ -93,8 +122,10 @@ class Sentences(TextModel):
                 [pieces[n] for n in places.tolist()], split.tokenizer.pad_token_id or 0, device
             )
             with devices.autocast(device, context.precision, large=True):
+                if (projected := _projected(model, tokens, mask.long())) is not None:
+                    return [projected.float()]
                 states = model(input_ids=tokens, attention_mask=mask.long())[0].float()
-            mask[:, :unpooled] = False
+            mask[:, : 0 if declared.modes == ["cls"] and not self.skips_prefix else unpooled] = False
             return [torch.cat([pool(states, mask, mode) for mode in declared.modes], 1)]
 
         def of_group(group: np.ndarray) -> torch.Tensor:
@@ -108,5 +139,5 @@ class Sentences(TextModel):
             rows = torch.cat(devices.in_parallel(of_group, groups, device))
             rows = rows[np.concatenate(groups).argsort()].split(list(map(len, documents)))
             with torch.inference_mode():
-                vectors = head(torch.stack([part.mean(0) for part in rows])).cpu().numpy()
-            yield vectors
+                vectors = head(torch.stack([part.mean(0) for part in rows]))
+            yield vectors.cpu().numpy()

@@ -23,6 +23,8 @@ class Checkpoint(Extractor):
     PUBLISHED: ClassVar[tuple[str, str, dict[str, Any]] | None] = None
 
     path: str = ""
+    trained_as: str | None = None
+    side: int | None = None  # of its input, instead of the usual one
     revision: str | None = None  # of published weights
     architecture: dict[str, Any] | None = None
     weights: np.ndarray | None = None  # the bytes of a safetensors file
@@ -31,7 +33,8 @@ class Checkpoint(Extractor):
         if self.PUBLISHED and not self.path:
             self.revision = hub.revision_of(*self.PUBLISHED[:2])
             return [f"Took features from {self.PUBLISHED[0]}."]
-        weights, self.architecture = layouts.read_checkpoint(Path(self.path))
+        weights, self.architecture = layouts.read_checkpoint(Path(self.path), self.trained_as)
+        self.architecture |= {"side": self.side} if self.side else {}
         if self.PUBLISHED and Path(self.path).name == self.PUBLISHED[1]:
             self.architecture |= self.PUBLISHED[2]
         layouts.build(weights, self.architecture)

@@ -17,7 +17,7 @@ from torch.nn.functional import cross_entropy, normalize
 from dcss.contracts import Context
 from dcss.errors import InputError
 from dcss.settings import Checked
-from dcss.training import devices, distributed
+from dcss.training import devices, distributed, randomness
 from dcss.training.checkpoint import Checkpoint
 from dcss.training.loop import Adam, Metrics, train
 from dcss_encoders.vision import pixels
@@ -86,7 +86,7 @@ class Simclr(nn.Module):
             "declared": True,
             **IMAGENET,
         }
-        with devices.seeded(seed, context.device):
+        with randomness.seeded(seed):
             self.backbone = ResNet(**self.architecture["resnet"])
             hidden = nn.Linear(self.backbone.out_channels, 512, bias=False)
             self.head = nn.Sequential(hidden, nn.BatchNorm1d(512), nn.ReLU(), nn.Linear(512, PROJECTION))
@@ -127,7 +127,7 @@ class Simclr(nn.Module):
             checkpoint.save(notes={"dcss": json.dumps(notes)})
             self.context.progress(stage, done, total, metrics)
 
-        with devices.seeded(self.seed, device):
+        with randomness.seeded(self.seed):
             train(self, self, [optimiser], self.options.epochs, "trapezoid", save, history)
         return history
 

@@ -13,9 +13,10 @@ from torch import Tensor, nn
 from dcss.contracts import Context, Features
 from dcss.errors import InputError, unknown_name
 from dcss.io.cache import cached_rows
-from dcss.training import devices
+from dcss.training import devices, randomness
 from dcss_encoders import hub
 from dcss_encoders.vision.pixels import Pictures
+from dcss_encoders.vision.pooling import PublishedPooling
 
 
 @dataclass
@@ -23,7 +24,6 @@ class Backbone:
     network: nn.Module
     prepare: Callable[[Any], Tensor]  # from a PIL image to one input
     side: int  # of that input
-    pool: Callable[[Any], Tensor] = lambda output: output
 
 
 class Extractor(Features):
@@ -42,7 +42,7 @@ class Extractor(Features):
         device, on_cpu = context.device, context.device.type == "cpu"
 
         def compute(indices: list[int]) -> Iterator[np.ndarray]:
-            with devices.seeded(0, context.device):
+            with randomness.seeded(0):
                 backbone = self.load()
             network = devices.for_inference(backbone.network, device, context.precision)
 
@@ -51,7 +51,7 @@ class Extractor(Features):
 
             def features(batch: Tensor) -> list[Tensor]:
                 with torch.inference_mode(), devices.autocast(device, context.precision, large=True):
-                    return [backbone.pool(network(batch.to(device))).flatten(1).float().cpu()]
+                    return [network(batch.to(device)).flatten(1).float().cpu()]
 
             # Small chunks stay within a CPU's cache.
             for batch in items.in_parallel(load, indices, 16 * torch.get_num_threads() if on_cpu else 128):
@@ -98,25 +98,38 @@ class HuggingFace(HubModel):
 
     FRAMING: ClassVar[dict[str, Any]] = {}
 
+    # Models saved without this were fitted on any model's first token, and on CLIP's before its projection.
+    as_published: bool = False
+
+    def fit(self, items: Pictures, context: Context) -> list[str]:
+        self.as_published = True
+        return super().fit(items, context)
+
+    def identity(self) -> Any:
+        return [*super().identity(), self.as_published]
+
     def load(self) -> Backbone:
         import transformers
+        from PIL import Image
 
         with hub.loading(self.name):
             processor = transformers.AutoImageProcessor.from_pretrained(
                 self.name, **hub.safely(self.revision)
             )
-        model, has_pooler = hub.load_model(self.name, self.revision)
-
-        def pool(output: Any) -> Tensor:
-            if has_pooler and getattr(output, "pooler_output", None) is not None:
-                return output.pooler_output
-            states = output.last_hidden_state
-            return states[:, 0] if states.ndim == 3 else states.mean((2, 3))
+        model, has_pooler = hub.load_model(self.name, self.revision, with_projection=self.as_published)
+        small, large = (
+            dict(processor(Image.new("RGB", (side, side)), return_tensors="pt", **self.FRAMING))
+            for side in (96, 256)
+        )
+        keeps_size = small["pixel_values"].shape != large["pixel_values"].shape
+        side = getattr(model.config, "image_size", 224)
 
         def prepare(picture: Any) -> Tensor:
+            picture = picture.resize((side, side)) if keeps_size else picture
             return processor(picture, return_tensors="pt", **self.FRAMING)["pixel_values"][0]
 
-        return Backbone(getattr(model, "vision_model", model), prepare, 256, pool)
+        del large["pixel_values"]
+        return Backbone(PublishedPooling(model, has_pooler, self.as_published, large), prepare, 256)
 
 
 @dataclass
@@ -127,6 +140,9 @@ class Dinov2(HuggingFace):
     FRAMING: ClassVar[dict[str, Any]] = {"size": {"shortest_edge": 224}}
 
     name: str = "facebook/dinov2-small"
+
+    def identity(self) -> Any:
+        return [self.repository(), self.revision]
 
 
 @dataclass

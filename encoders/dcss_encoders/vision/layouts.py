@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors import safe_open
 from torch import Tensor, nn
@@ -13,15 +14,39 @@ from torch import Tensor, nn
 from dcss.errors import InputError, listing
 
 IMAGENET = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
-CIFAR10 = {"mean": [0.4914, 0.4822, 0.4465], "std": [0.2023, 0.1994, 0.2010]}
 UNNORMALISED = {"mean": [0.0, 0.0, 0.0], "std": [1.0, 1.0, 1.0]}
+SMALL, STL = {"side": 32, "crop": 1.0}, {"side": 96, "crop": 1.0}
+# What leaves no trace in the weights, by the setting `trained_as`: of the network, and of its input.
+STEMS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+    "scan-cifar10": ({}, SMALL | {"mean": [0.4914, 0.4822, 0.4465], "std": [0.2023, 0.1994, 0.2010]}),
+    "scan-cifar20": ({}, SMALL | {"mean": [0.5071, 0.4867, 0.4408], "std": [0.2675, 0.2565, 0.2761]}),
+    "scan-stl10": ({"stem_pool": 2}, STL | IMAGENET),
+    "solo-cifar10": (
+        {"stem_padding": 2},
+        SMALL | {"mean": [0.4914, 0.4822, 0.4465], "std": [0.247, 0.2435, 0.2616]},
+    ),
+    "solo-cifar100": (
+        {"stem_padding": 2},
+        SMALL | {"mean": [0.5071, 0.4865, 0.4409], "std": [0.2673, 0.2564, 0.2762]},
+    ),
+}
+SMALL_VIT_HEADS = {"vit-6-heads": 6, "vit-12-heads": 12}
 
-NESTING = ("classy_state_dict", "base_model", "model", "trunk", "state_dict")
-PREFIXES = ("encoder_q.", "base_encoder.", "backbone.", "_feature_blocks.", "")
+NESTING = ("classy_state_dict", "base_model", "model", "trunk", "state_dict", "model_state_dict")
+MOCO_V3 = "base_encoder."
+PREFIXES = ("encoder_q.", MOCO_V3, "backbone.", "encoder.", "_feature_blocks.", "trunk._feature_blocks.", "")
 HEADS = ("fc.", "head.")
+IN_SEQUENCE = {"0": "conv1", "1": "bn1", "4": "layer1", "5": "layer2", "6": "layer3", "7": "layer4"}
 
 
-def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+def _plain_values() -> list[Any]:
+    """Training scripts save their arguments and scores too. None of these can run code."""
+    scalar = np.float64(0).__reduce__()[0]
+    kinds = [type(np.dtype(code)) for code in "?bhilqBHILQefd"]
+    return [Namespace, np.dtype, scalar, (scalar, "numpy.core.multiarray.scalar"), *kinds]
+
+
+def read_checkpoint(path: Path, trained_as: str | None = None) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """The backbone's weights under torchvision's or timm's names, and how to run them."""
     try:
         with path.open("rb") as file:
@@ -31,8 +56,7 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
                 content: Any = {key: tensors.get_tensor(key) for key in tensors.keys()}  # noqa: SIM118
                 declared = json.loads((tensors.metadata() or {}).get("dcss", "{}")).get("backbone", {})
         else:
-            # Training scripts save their arguments too; a Namespace only holds values.
-            with torch.serialization.safe_globals([Namespace]):
+            with torch.serialization.safe_globals(_plain_values()):
                 content, declared = torch.load(path, map_location="cpu", weights_only=True), {}
     except OSError:
         raise
@@ -41,37 +65,52 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             f"{path} is damaged, or holds more than tensors and plain values, and dcss runs no pickled "
             "code. If you trust the file, load it yourself and save just its state_dict."
         ) from error
-    weights = _backbone_weights(content, path)
-    return weights, _architecture(weights) | declared
+    weights, prefix = _backbone_weights(content, path)
+    return weights, declared or _architecture(
+        weights, trained_as or ("vit-12-heads" if prefix == MOCO_V3 else None)
+    )
 
 
-def _backbone_weights(content: Any, path: Path) -> dict[str, Tensor]:
+def _backbone_weights(content: Any, path: Path) -> tuple[dict[str, Tensor], str]:
+    """Also the prefix that they had."""
     for key in NESTING:
         if isinstance(content, dict) and isinstance(content.get(key), dict):
             content = content[key]
     entries = content.items() if isinstance(content, dict) else ()
     flat = {str(key).removeprefix("module."): value for key, value in entries if isinstance(value, Tensor)}
     for prefix in PREFIXES:
-        if f"{prefix}conv1.weight" in flat or f"{prefix}patch_embed.proj.weight" in flat:
-            weights = {
-                key.removeprefix(prefix): value for key, value in flat.items() if key.startswith(prefix)
-            }
-            return {key: value for key, value in weights.items() if not key.startswith(HEADS)}
+        weights = {key.removeprefix(prefix): value for key, value in flat.items() if key.startswith(prefix)}
+        if "0.weight" in weights and "4.0.conv1.weight" in weights:  # a ResNet's layers in a Sequential
+            weights = {IN_SEQUENCE.get(key[0], key[0]) + key[1:]: value for key, value in weights.items()}
+        if "conv1.weight" in weights or "patch_embed.proj.weight" in weights:
+            return {key: value for key, value in weights.items() if not key.startswith(HEADS)}, prefix
     raise InputError(f"{path} holds no ResNet or ViT in a known layout. Its keys begin: {listing(flat, 3)}.")
 
 
-def _architecture(weights: dict[str, Tensor]) -> dict[str, Any]:
+def _chosen(options: dict[str, Any], trained_as: str | None, what: str) -> Any:
+    if trained_as not in options:
+        raise InputError(
+            f"The checkpoint does not show {what}. Set trained_as to one of: {', '.join(options)}."
+        )
+    return options[str(trained_as)]
+
+
+def _architecture(weights: dict[str, Tensor], trained_as: str | None) -> dict[str, Any]:
     def count(pattern: str) -> int:
         return len({match[1] for key in weights if (match := re.match(pattern + r"\.(\d+)\.", key))})
 
     if "conv1.weight" not in weights:
         width, _, patch, _ = weights["patch_embed.proj.weight"].shape
-        # The number of heads leaves no trace in the weights. MoCo v3 has 12 in ViT-S, where 6 is usual.
+        heads = 12 if width <= 768 else 16
+        if width == 384:
+            heads = _chosen(
+                SMALL_VIT_HEADS, trained_as, "its heads: 12 for MoCo v3 and solo-learn's MAE, or else 6"
+            )
         vit = {
             "embed_dim": width,
             "patch_size": patch,
             "depth": count("blocks"),
-            "num_heads": 12 if width <= 768 else 16,
+            "num_heads": heads,
         }
         return {"vit": vit, "side": 224, "crop": 0.875, **IMAGENET}
     width, channels, stem, _ = weights["conv1.weight"].shape
@@ -84,7 +123,8 @@ def _architecture(weights: dict[str, Tensor]) -> dict[str, Any]:
     }
     if stem == 7:
         return {"resnet": resnet, "side": 224, "crop": 0.875, **IMAGENET}
-    return {"resnet": resnet | {"stem_size": stem, "stem_stride": 1}, "side": 32, "crop": 1.0, **CIFAR10}
+    network, preparation = _chosen(STEMS, trained_as, "how its small stem is padded and pooled, or its input")
+    return {"resnet": resnet | {"stem_size": stem, "stem_stride": 1} | network, **preparation}
 
 
 RESNETS = {False: [[2, 2, 2, 2], [3, 4, 6, 3]], True: [[3, 4, 6, 3], [3, 4, 23, 3], [3, 8, 36, 3]]}

@@ -7,7 +7,7 @@ from torchvision.models.resnet import BasicBlock, Bottleneck, conv1x1
 
 
 class ResNet(nn.Module):
-    """The stem is 7 × 7 with a max-pool, as for ImageNet, or smaller and without one."""
+    """The stem is 7 × 7 with a max-pool, as for ImageNet, or smaller and by default without one."""
 
     def __init__(
         self,
@@ -17,13 +17,17 @@ class ResNet(nn.Module):
         bottleneck: bool = False,
         stem_size: int = 7,
         stem_stride: int = 2,
+        stem_padding: int | None = None,
+        stem_pool: int | None = None,
     ) -> None:
         super().__init__()
         block = Bottleneck if bottleneck else BasicBlock
-        self.conv1 = nn.Conv2d(channels, width, stem_size, stem_stride, stem_size // 2, bias=False)
+        self.conv1 = nn.Conv2d(
+            channels, width, stem_size, stem_stride, stem_padding or stem_size // 2, bias=False
+        )
         self.bn1 = nn.BatchNorm2d(width)
         self.relu = nn.ReLU(inplace=True)
-        self.maxpool = nn.MaxPool2d(3, 2, 1) if stem_size == 7 else nn.Identity()
+        self.maxpool = nn.MaxPool2d(stem_pool or 3, 2, 1) if stem_size == 7 or stem_pool else nn.Identity()
         self.out_channels = width
         for stage, count in enumerate(blocks):
             planes, layer = width * 2**stage, nn.Sequential()
