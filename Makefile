@@ -20,6 +20,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.2.4 check --error-on-warnings dcss/report/page/*.js dcss/report/page/*.css
 
 install: .venv/installed
 

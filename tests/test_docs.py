@@ -71,7 +71,7 @@ def users_files(tmp_path, monkeypatch, rng):
     )
 
 
-@pytest.mark.parametrize("name", [*DOMAINS, "tables", "../README"])
+@pytest.mark.parametrize("name", [*DOMAINS, "tables", "correcting", "../README"])
 def test_the_commands_run(users_files, dcss_command, name):
     lines = [shlex.split(line, comments=True) for line in first_example(name, "sh").splitlines()]
     commands = [words[1:] for words in lines if words[:1] == ["dcss"]]
@@ -79,7 +79,7 @@ def test_the_commands_run(users_files, dcss_command, name):
     assert commands and [outcome.err for outcome in outcomes if outcome.status] == []
 
 
-@pytest.mark.parametrize("name", [*DOMAINS, "python", "../README"])
+@pytest.mark.parametrize("name", [*DOMAINS, "python", "correcting", "../README"])
 def test_the_python_example_runs(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     names = {}

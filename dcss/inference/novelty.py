@@ -80,8 +80,8 @@ def new_groups(model: Model, items: Encoded, assignments: Assignments) -> np.nda
         view = items.view(rows.to(items.u.device))
         reach, view = model.reach(view).cpu(), view.cpu().nan_to_num()
         distinct = distinct_rows(view)
-        rows, view = rows[distinct].numpy(), view[distinct]
-        found = _groups(view, excess[rows], reach[distinct])
+        view = view[distinct]
+        found = _groups(view, excess[rows[distinct].numpy()], reach[distinct])
     if found.max() < 0:
         return groups
 

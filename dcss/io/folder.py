@@ -41,7 +41,7 @@ class OutputFolder:
         with switch.locked(path):
             yield cls(path)
 
-    def _unrecorded(self) -> dict[str, str | None]:
+    def _unrecorded(self) -> dict[str, str]:
         """Release 0.1.0 kept no digests. It wrote assignments.csv last, so a later file has been changed."""
         if not self.run or not (self.path / ASSIGNMENTS).exists():
             return {}
@@ -50,7 +50,7 @@ class OutputFolder:
         )
         paths = {name: self.path / name for name in [*ALWAYS[1:], *self.run.get("exports", ())]}
         return {
-            name: files.digest(path)
+            name: files.digest(path) or ""
             for name, path in paths.items()
             if os.path.lexists(path) and path.lstat().st_mtime <= last
         }

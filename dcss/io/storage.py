@@ -36,7 +36,7 @@ def _described(
     steps: Sequence[Features], prefix: str, tensors: dict[str, torch.Tensor]
 ) -> list[dict[str, Any]]:
     """The steps as JSON. Their arrays are added to `tensors`."""
-    found = []
+    found: list[dict[str, Any]] = []
     for number, step in enumerate(steps):
         state = {field.name: getattr(step, field.name) for field in fields(step)}
         for key in [key for key, value in state.items() if isinstance(value, np.ndarray)]:

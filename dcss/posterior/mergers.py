@@ -61,7 +61,7 @@ def _groupings(
         pulls = affinities[:, None, cluster, :cluster] * EAGERNESS[:, None]
         odds = np.bincount(cells.ravel(), pulls.ravel(), particles.size * width).reshape(*shape, width)
         odds[..., cluster] = 1
-        odds /= odds.sum(2, keepdims=True)
+        odds = odds / odds.sum(2, keepdims=True)
         owner, answer = np.nonzero((ends[..., 1] == cluster) & (ends[..., 0] < cluster))
         if len(owner):
             cells = particles[owner] * width + groups[owner, :, ends[owner, answer, 0]]
@@ -92,7 +92,7 @@ def draw(
     def log_likelihood(p_same: np.ndarray) -> np.ndarray:
         return weights * np.log(SLIP + (1 - 2 * SLIP) * np.where(are_same, p_same, 1 - p_same))
 
-    scales, groups = partitions.max(1) + 1, {}
+    scales, groups = partitions.max(1) + 1, dict[int, np.ndarray]()
     log_weights = np.zeros((len(partitions), len(IMPURITY)))
     for scale in np.unique(scales):
         numbers = np.flatnonzero(scales == scale)

@@ -23,7 +23,9 @@ def rounded(values: np.ndarray, digits: int = 6) -> list[Any]:
     is_known = np.isfinite(values)
     sizes = np.floor(np.log10(abs(np.where(is_known & (values != 0), values, 1))))
     scale = 10.0 ** (digits - 1 - sizes).clip(0, 20)
-    return np.where(is_known, np.round(np.where(is_known, values, 0) * scale) / scale, None).tolist()  # type: ignore[call-overload]
+    found = (np.round(np.where(is_known, values, 0) * scale) / scale).astype(object)
+    found[~is_known] = None
+    return found.tolist()
 
 
 def _curve(values: np.ndarray) -> dict[str, Any]:
@@ -98,7 +100,7 @@ def shown_items(fit: Fit) -> dict[str, Any]:
         "ids": ids,
         "x": places.real.astype(float).round(2).tolist(),
         "y": places.imag.astype(float).round(2).tolist(),
-        "columns": columns_of(fit.dataset.own_columns(), rows, ids, texts),
+        "columns": columns_of(fit.dataset.own_columns(), rows.tolist(), ids, texts),
     }
     looks = list(map(look, previews))
     for key in ("text", "picture", "curve"):

@@ -19,3 +19,7 @@ def test_a_saved_model_predicts_as_it_did(folder):
     np.testing.assert_allclose(model.assign(items).confidence, example["confidence"], atol=0.02)
     np.testing.assert_allclose(model.transform(items), example["u"], atol=0.02)
     np.testing.assert_array_equal(model.assign(items).levels, example.get("levels", [example["labels"]]))
+    if "names" in example:
+        found = model.assign(items)
+        assert found.columns()["cluster_name"] == example["names"].tolist() and len(model.model_.answers) == 2
+        np.testing.assert_allclose(found.outlier, example["outlier"], atol=0.1)

@@ -20,12 +20,18 @@ export const own = (text) => el("bdi", text);
 
 export function table(headings, rows) {
   const cell = (tag) => (content) => (content?.matches?.("td, th") ? content : el(tag, content));
-  const body = el("tbody", rows.map((row) => el("tr", row.map(cell("td")))));
+  const body = el(
+    "tbody",
+    rows.map((row) => el("tr", row.map(cell("td")))),
+  );
   return el("table", headings && el("thead", el("tr", headings.map(cell("th")))), body);
 }
 
 export function setOptions(select, options, chosen) {
-  fill(select, options.map(([value, label]) => el("option", { value }, label)));
+  fill(
+    select,
+    options.map(([value, label]) => el("option", { value }, label)),
+  );
   if (options.some(([value]) => String(value) === String(chosen))) select.value = chosen;
   return select;
 }

@@ -2,7 +2,11 @@
 import { button, byId, count, el, fill, inParts, own, percent, table } from "dom";
 import { level, named, state, tell } from "store";
 
-const HEADLINES = { clear: "These clusters are clear.", some: "Use these clusters with care.", little: "Do not rely on these clusters." };
+const HEADLINES = {
+  clear: "These clusters are clear.",
+  some: "Use these clusters with care.",
+  little: "Do not rely on these clusters.",
+};
 
 export function firmness(confidence) {
   return `${confidence >= 0.845 ? "firm" : confidence >= 0.645 ? "fair" : "doubtful"}, ${percent(confidence)}`;
@@ -17,7 +21,11 @@ function overview() {
     bar.style.width = `${(100 * group.size) / largest}%`;
     return el(
       "tr",
-      el("th", { scope: "row" }, button(named(group), () => tell("show", group.number), ".link")),
+      el(
+        "th",
+        { scope: "row" },
+        button(named(group), () => tell("show", group.number), ".link"),
+      ),
       el("td.number", count(group.size)),
       el("td.number", percent(group.size / state.result.total)),
       el("td.share", bar),
@@ -27,7 +35,12 @@ function overview() {
   };
   const headings = ["Cluster", el("th.number", "Items"), el("th.number", "Share"), "", el("th.number", "Confidence")];
   const whole = table(hasMarks ? [...headings, "What marks it"] : headings, []);
-  const [, more] = inParts(whole.tBodies[0], groups.toSorted((a, b) => b.size - a.size), 15, row);
+  const [, more] = inParts(
+    whole.tBodies[0],
+    groups.toSorted((a, b) => b.size - a.size),
+    15,
+    row,
+  );
   const meaning = "Confidence is how often different ways of clustering put a cluster's items there.";
   return el("div.panel", { id: "overview" }, whole, more, el("p.aside", meaning));
 }
@@ -39,9 +52,22 @@ function input() {
     "div.panel",
     { id: "input" },
     el("h3", "What was made of the input"),
-    schema.length > 0 && table(["Taken as", "Columns", ""], schema.map((row) => row.map(own))),
-    el("ul", notes.map((note) => el("li", own(note)))),
-    changes.length > 0 && [el("h3", "Your latest corrections"), el("ol", changes.map((words) => el("li", own(words))))],
+    schema.length > 0 &&
+      table(
+        ["Taken as", "Columns", ""],
+        schema.map((row) => row.map(own)),
+      ),
+    el(
+      "ul",
+      notes.map((note) => el("li", own(note))),
+    ),
+    changes.length > 0 && [
+      el("h3", "Your latest corrections"),
+      el(
+        "ol",
+        changes.map((words) => el("li", own(words))),
+      ),
+    ],
   );
 }
 
@@ -54,7 +80,8 @@ export function showFound() {
     el("h1", document.title),
     el(`p.verdict.${structure}`, el("b", HEADLINES[structure]), " ", verdict),
     overview(),
-    unfamiliar > 0 && el("p", `Unlike all the others, and flagged as unfamiliar: ${count(unfamiliar, "item")}. `, listThem),
+    unfamiliar > 0 &&
+      el("p", `Unlike all the others, and flagged as unfamiliar: ${count(unfamiliar, "item")}. `, listThem),
     input(),
   );
 }

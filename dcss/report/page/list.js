@@ -44,7 +44,11 @@ function matching() {
 function row(place) {
   const flagged = state.result.flags[place];
   const facts = [badge(clusterOf(place)), " ", el("span.aside", `${percent(state.result.confidence[place])} sure `)];
-  const item = el("li", el("div", hooks.itemControl(place), facts, flagged && el("span.tag.flag", flagged)), look(previewOf(place)));
+  const item = el(
+    "li",
+    el("div", hooks.itemControl(place), facts, flagged && el("span.tag.flag", flagged)),
+    look(previewOf(place)),
+  );
   item.onclick = ({ target }) => {
     if (target.matches("input") || getSelection().toString()) return;
     item.lastChild.replaceWith(look(previewOf(place), !item.lastChild.matches(".whole")));
@@ -57,11 +61,24 @@ function row(place) {
 function update() {
   state.matches = matching();
   const held = everything.length;
-  const sample = held < state.result.total && ` This page holds ${count(held)} of the ${count(state.result.total)}; assignments.csv has them all.`;
+  const sample =
+    held < state.result.total &&
+    ` This page holds ${count(held)} of the ${count(state.result.total)}; assignments.csv has them all.`;
   fill(
     byId("list"),
-    el("p", { role: "status" }, el("b", { id: "matches" }, count(state.matches.length)), ` of ${count(held, "item")}.`, sample),
-    state.region && el("p", "Only those chosen on the map. ", button("Clear", () => tell("region", null), ".link")),
+    el(
+      "p",
+      { role: "status" },
+      el("b", { id: "matches" }, count(state.matches.length)),
+      ` of ${count(held, "item")}.`,
+      sample,
+    ),
+    state.region &&
+      el(
+        "p",
+        "Only those chosen on the map. ",
+        button("Clear", () => tell("region", null), ".link"),
+      ),
     hooks.listControls(),
     inParts(el(items.pictures ? "ul.rows.gallery" : "ul.rows"), state.matches, 60, row),
   );
@@ -82,9 +99,19 @@ export function showList() {
   setOptions(cluster, [["", "all"], ...choicesOf(level().groups)], cluster.value);
   setOptions(flag, [["", "any or none"], ...flags.map((name) => [name, name])], flag.value);
   const byColumn = items.columns.flatMap(({ name, kind }, place) =>
-    kind === "number" || kind === "date" ? [[`${place} -1`, `${name}, highest first`], [`${place} 1`, `${name}, lowest first`]] : [],
+    kind === "number" || kind === "date"
+      ? [
+          [`${place} -1`, `${name}, highest first`],
+          [`${place} 1`, `${name}, lowest first`],
+        ]
+      : [],
   );
-  const ours = [["input", "as in the input"], ["confidence -1", "surest first"], ["confidence 1", "least sure first"], ["outlier -1", "most unusual first"]];
+  const ours = [
+    ["input", "as in the input"],
+    ["confidence -1", "surest first"],
+    ["confidence 1", "least sure first"],
+    ["outlier -1", "most unusual first"],
+  ];
   setOptions(order, [...ours, ...byColumn], order.value);
   update();
 }

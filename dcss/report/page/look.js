@@ -19,16 +19,27 @@ function curves(channels) {
 
 export const picture = (data, id) => el("img", { src: `data:image/jpeg;base64,${data}`, alt: id, title: id });
 
-export const cellsOf = (columns, place) => columns.map((column) => [column.name, inWords(column, column.values[place])]);
+export const cellsOf = (columns, place) =>
+  columns.map((column) => [column.name, inWords(column, column.values[place])]);
 
 export function previewOf(place) {
   const cells = cellsOf(items.columns, place);
-  return { id: items.ids[place], text: items.texts?.[place], picture: items.pictures?.[place], curve: items.curves?.[place], cells };
+  return {
+    id: items.ids[place],
+    text: items.texts?.[place],
+    picture: items.pictures?.[place],
+    curve: items.curves?.[place],
+    cells,
+  };
 }
 
 export function look({ id, text, picture: data, curve, cells }, isWhole = false) {
   const filled = cells.filter(([, value]) => value).slice(0, isWhole ? 30 : SHOWN_COLUMNS);
-  const facts = filled.flatMap(([name, value]) => [el("span.aside", `${name} `), own(value), isWhole ? el("br") : " \u2003"]);
+  const facts = filled.flatMap(([name, value]) => [
+    el("span.aside", `${name} `),
+    own(value),
+    isWhole ? el("br") : " \u2003",
+  ]);
   return el(
     isWhole ? "div.item.whole" : "div.item",
     el("div.id", own(id)),

@@ -13,7 +13,10 @@ function showLevel(depth) {
   const { levels, main } = state.result;
   if (depth !== state.level) byId("cluster").value = "";
   state.level = depth;
-  const label = ({ groups }, at) => [at, `${at + 1}: ${count(groups.length, "cluster")}${at === main ? " (in use)" : ""}`];
+  const label = ({ groups }, at) => [
+    at,
+    `${at + 1}: ${count(groups.length, "cluster")}${at === main ? " (in use)" : ""}`,
+  ];
   setOptions(byId("level"), levels.map(label), depth);
   byId("level-choice").hidden = levels.length < 2;
   for (const show of [showFound, showCards, showViews, showList, showComparison]) show();

@@ -7,7 +7,12 @@ import { clusterOf, colourOf, everything, items, level, members, named, on, stat
 const MOST_POINTS = 2000;
 const MOST_LABELS = 40;
 const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "cross", "triangle-down", "x"];
-export const BARE = { xaxis: { visible: false }, yaxis: { visible: false }, showlegend: false, margin: { l: 8, r: 8, t: 8, b: 8 } };
+export const BARE = {
+  xaxis: { visible: false },
+  yaxis: { visible: false },
+  showlegend: false,
+  margin: { l: 8, r: 8, t: 8, b: 8 },
+};
 
 // Evenly spread, whatever rhythm the input's order has.
 const thinned = (places, most) => places.filter((place) => (place * 0.6180339887) % 1 < most / places.length);
@@ -21,7 +26,9 @@ export function middleOf(places) {
 
 function edges(places) {
   const drawn = new Set(places);
-  const ends = places.flatMap((place) => items.links[place].filter((other) => drawn.has(other)).flatMap((other) => [place, other, -1]));
+  const ends = places.flatMap((place) =>
+    items.links[place].filter((other) => drawn.has(other)).flatMap((other) => [place, other, -1]),
+  );
   return { ...positions(ends), mode: "lines", line: { color: "#d3d8e0", width: 0.6 }, hoverinfo: "skip" };
 }
 
@@ -43,7 +50,12 @@ function figure() {
   const largest = [...members()].filter(([number]) => present.has(number)).sort((a, b) => b[1].length - a[1].length);
   const annotations = largest
     .slice(0, MOST_LABELS)
-    .map(([number, places]) => ({ ...middleOf(places), text: `<b>${number}</b>`, showarrow: false, bgcolor: "#ffffffcc" }));
+    .map(([number, places]) => ({
+      ...middleOf(places),
+      text: `<b>${number}</b>`,
+      showarrow: false,
+      bgcolor: "#ffffffcc",
+    }));
   return { data, layout: { ...BARE, annotations, dragmode: "lasso", hovermode: "closest" } };
 }
 
@@ -68,7 +80,10 @@ function listen(map) {
     tip.hidden = true;
   });
   map.on("plotly_click", ({ points: [{ customdata }] }) => tell("region", (place) => place === customdata));
-  map.on("plotly_selected", (chosen) => chosen?.lassoPoints && tell("region", (place) => within(chosen.lassoPoints, place)));
+  map.on(
+    "plotly_selected",
+    (chosen) => chosen?.lassoPoints && tell("region", (place) => within(chosen.lassoPoints, place)),
+  );
 }
 
 let timer;

@@ -6,7 +6,12 @@ const waiting = new WeakMap();
 
 // Plotly reads its texts as HTML.
 export const safe = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-export const axis = (title, more) => ({ title: { text: safe(title) }, automargin: true, exponentformat: "none", ...more });
+export const axis = (title, more) => ({
+  title: { text: safe(title) },
+  automargin: true,
+  exponentformat: "none",
+  ...more,
+});
 
 async function render(element) {
   if (!window.Plotly) document.head.append(el("script", byId("plotly-code").textContent));

@@ -55,7 +55,13 @@ async function answer(same) {
 
 export function showQuestions() {
   const choice = (label, key, kind) => button([label, el("kbd", key.toUpperCase())], () => answer(KEYS[key]), kind);
-  const controls = [choice("Same", "s", ".main"), choice("Different", "d", ".main"), choice("Not sure", "n"), button("Learn now", learn), tally];
+  const controls = [
+    choice("Same", "s", ".main"),
+    choice("Different", "d", ".main"),
+    choice("Not sure", "n"),
+    button("Learn now", learn),
+    tally,
+  ];
   fill(byId("questions"), el("h2", "Do these two belong in the same cluster?"), pair, el("div.controls", controls));
   addEventListener("keydown", (event) => {
     const { top, bottom } = pair.getBoundingClientRect();

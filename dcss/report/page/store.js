@@ -7,7 +7,12 @@ export const placeOfRow = new Map(items.rows.map((row, place) => [row, place]));
 export const everything = items.rows.map((_, place) => place);
 export const state = { result: parsed("result-data"), level: 0, matches: everything, region: null };
 // The review page adds its controls through these.
-export const hooks = { cardControls: () => [], levelControls: () => [], listControls: () => [], itemControl: () => null };
+export const hooks = {
+  cardControls: () => [],
+  levelControls: () => [],
+  listControls: () => [],
+  itemControl: () => null,
+};
 
 const events = new EventTarget();
 export const on = (name, listener) => events.addEventListener(name, (event) => listener(event.detail));
