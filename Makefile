@@ -7,7 +7,7 @@ demo: install
 	$(BIN)/dcss demo -o demo --force
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # With a GPU, every test that names no device runs on it.
 gpu: install

@@ -337,7 +337,7 @@ class Recipe(Checked, ABC):
     def outputs(self, dataset: Dataset, kinds: Sequence[str]) -> list[str]:
         """What `describe` and these exports will write, so that a clash is found before training.
 
-        A folder's name ends in a slash.
+        `/*/` stands for a cluster's folder.
         """
         return [f"assignments.{kind}" for kind in kinds if kind in Recipe.exports]
 

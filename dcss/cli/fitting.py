@@ -18,8 +18,8 @@ from dcss.inference.encoded import Encoded
 from dcss.inference.model import UNFAMILIAR, Model
 from dcss.inference.novelty import new_groups
 from dcss.io import files, outputs, spreadsheet, storage
-from dcss.io.folder import ALWAYS, CHECKPOINT, REPORT, WORKSPACE, OutputFolder
-from dcss.io.workspace import Origin
+from dcss.io.folder import ALWAYS, CHECKPOINT, REPORT, OutputFolder
+from dcss.io.workspace import STATE, Origin
 from dcss.job import Job
 from dcss.progress import progress_bars
 from dcss.result import Fit
@@ -44,7 +44,7 @@ def fit(
             folder.check_inputs([*origin.paths, *other_inputs])
             if not force:
                 folder.check_empty()
-            folder.check_free([*ALWAYS, f"{WORKSPACE}/"])
+            folder.check_free([*ALWAYS, STATE])
         job = make_job(origin.data())
         for kind in set(exports) - set(job.recipe.exports):
             raise unknown_name("export", kind, job.recipe.exports)

@@ -193,11 +193,15 @@ class Model:
         error = None if self.views_input else items.error[rows]
         self.familiarity.calibrate(items.view(rows), error, groups, copies)
 
+    def landmarks(self) -> Tensor:
+        """The prototypes, or for an earlier format the clusters' means."""
+        return self.familiarity.prototypes if len(self.familiarity.prototypes) else self.confidence.means
+
     def reach(self, view: Tensor) -> Tensor:
         """The distance to what the model knows."""
         if len(self.familiarity.prototypes):
             return self.familiarity.reach(view)
-        return torch.cdist(view, self.confidence.means).amin(1)
+        return torch.cdist(view, self.landmarks()).amin(1)
 
     def memberships(self, dataset: Dataset) -> Tensor:
         """q, of all the items."""

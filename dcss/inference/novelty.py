@@ -20,6 +20,7 @@ SAMPLE, NEIGHBOURS = 4000, 15
 LEAST_ITEMS, LEAST_SHARE = 5, 0.15  # of a group, that must be unfamiliar
 ODD = 0.35  # the share of the outlier limit from which an item speaks for a new group
 COHESION, PER_CENTRE = 0.85, 20  # the distance to a group's own centres, over that to the model's prototypes
+WIDE = 1.5  # times the spread of all that the model knows
 CLEAN_CUT, CLEAR_SILHOUETTE = 0.05, 0.1  # from which a group is several
 MOST_GROUPS = 20
 
@@ -29,12 +30,14 @@ def _surveyed(view: Tensor, most: int) -> Survey:
     return survey([view], NeighbourGraph.of(view, NEIGHBOURS), *span, Priors())
 
 
-def _holds_together(view: Tensor, reach: Tensor) -> bool:
+def _holds_together(view: Tensor, reach: Tensor, spread: float) -> bool:
     """Whether the items are nearer to one another than to what the model knows, as strays are not."""
     labels = kmeans(view, 1 + len(view) // PER_CENTRE)
     means, sizes = cluster_means(view, labels, int(labels.max()) + 1)
     left_out = (view - means[labels]).norm(dim=1) * sizes[labels] / (sizes[labels] - 1)
-    return bool(left_out.nan_to_num(torch.inf).median() < COHESION * reach.median())
+    radius = float(left_out.nan_to_num(torch.inf).median())
+    # A few far strays can lie in one direction by chance, but they are then scattered very widely.
+    return radius < (COHESION if radius < WIDE * spread else COHESION / 2) * float(reach.median())
 
 
 def _parts(view: Tensor) -> np.ndarray:
@@ -45,7 +48,7 @@ def _parts(view: Tensor) -> np.ndarray:
     return np.zeros(len(view), int)
 
 
-def _groups(view: Tensor, excess: np.ndarray, reach: Tensor) -> np.ndarray:
+def _groups(view: Tensor, excess: np.ndarray, reach: Tensor, spread: float) -> np.ndarray:
     """Of all the clusters at all scales, those with the most odd items and the fewest others."""
     options = np.ones((1, len(view)), bool)
     if len(view) >= 2 * LEAST_ITEMS:
@@ -61,7 +64,7 @@ def _groups(view: Tensor, excess: np.ndarray, reach: Tensor) -> np.ndarray:
     for members in options[is_odd][np.argsort(-merits[is_odd])]:
         rows = np.flatnonzero(members & (groups < 0))
         is_new = 2 * len(rows) > members.sum() and (excess[rows] > 1).sum() >= LEAST_ITEMS
-        if is_new and _holds_together(view[rows], reach[rows]):
+        if is_new and _holds_together(view[rows], reach[rows], spread):
             parts = _parts(view[rows])
             for part in np.flatnonzero(np.bincount(parts, oddness[rows]) > 0):
                 groups[rows[parts == part]] = groups.max() + 1
@@ -79,9 +82,9 @@ def new_groups(model: Model, items: Encoded, assignments: Assignments) -> np.nda
         rows = stratified_sample(torch.from_numpy(excess > 1).long(), SAMPLE, SAMPLE // 4)
         view = items.view(rows.to(items.u.device))
         reach, view = model.reach(view).cpu(), view.cpu().nan_to_num()
-        distinct = distinct_rows(view)
+        distinct, spread = distinct_rows(view), float(model.landmarks().var(0, correction=0).sum().sqrt())
         view = view[distinct]
-        found = _groups(view, excess[rows[distinct].numpy()], reach[distinct])
+        found = _groups(view, excess[rows[distinct].numpy()], reach[distinct], spread)
     if found.max() < 0:
         return groups
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
@@ -86,15 +87,20 @@ class OutputFolder:
             )
 
     def check_free(self, names: Iterable[str]) -> None:
-        """A name that ends in a slash is a folder to be filled."""
+        """In a name, `/*/` stands for any folder."""
+        inner = defaultdict(set)
         for name in names:
-            path = self.path / name
-            files.check_writable(path if name.endswith("/") else path.parent)
-            inner = (own for own in path.rglob("*") if own.is_symlink() or not own.is_dir())
-            visible = [own.relative_to(self.path).as_posix() for own in inner if own.name[0] != "."]
-            for own in visible if name.endswith("/") else [name]:
-                if not self.is_free(own):
-                    raise files.not_ours(self.path / own)
+            top, star, rest = name.partition("/*/")
+            if star:
+                inner[top].add(rest)
+                continue
+            files.check_writable((self.path / name).parent)
+            if not self.is_free(name):
+                raise files.not_ours(self.path / name)
+        for top, wanted in inner.items():
+            files.check_writable(self.path / top)
+            found = (path for path in (self.path / top).glob("*/*") if path.name in wanted)
+            self.check_free([path.relative_to(self.path).as_posix() for path in found])
 
     def check_links(self) -> None:
         probe = self.path / f"{files.HIDDEN}link"

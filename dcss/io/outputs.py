@@ -7,7 +7,7 @@ from typing import Any
 
 from dcss import __version__
 from dcss.contracts import Assignments
-from dcss.io import files, storage, workspace
+from dcss.io import files, pending, storage, workspace
 from dcss.io.folder import ASSIGNMENTS, CHECKPOINT, MODEL, REPORT, STAGES, OutputFolder
 from dcss.report import Report
 from dcss.result import Fit
@@ -81,6 +81,7 @@ def write_fit(
     contents[STAGES] = files.csv_bytes({"id": [fit.dataset.ids[row] for row in fit.training.rows], **stages})
     notes = folder.publish(run, contents | (workspace.contents(fit, origin, is_refit) if origin else {}))
     (folder.path / CHECKPOINT).unlink(missing_ok=True)
+    pending.write(folder, [])
     return notes
 
 

@@ -42,6 +42,19 @@ def extractor(choice: str) -> Features:
     return kind(argument) if argument else kind()
 
 
+def file_names(dataset: Dataset) -> list[str]:
+    """One flat name for each picture, so that no path in an archive can lead out of its folder."""
+    names, taken = [], set()
+    for row, item in enumerate(dataset.ids):
+        parts = PurePosixPath(item.replace("\\", "/").replace(":", "")).parts
+        name = "_".join(parts).lstrip("/._")[-80:] + dataset.items.file(row)[0]
+        while name.casefold() in taken:
+            name = f"{row}_{name}"
+        taken.add(name.casefold())
+        names.append(name)
+    return names
+
+
 @dataclass(frozen=True)
 class ImageRecipe(Recipe):
     """Pictures: folders, zip archives, .npy and .npz arrays, paths, PIL images and tensors."""
@@ -116,7 +129,9 @@ class ImageRecipe(Recipe):
         return [Preview(picture=picture) for batch in batches for picture in batch]
 
     def outputs(self, dataset: Dataset, kinds: Sequence[str]) -> list[str]:
-        folders = ["clusters/"] if {"links", "copies"} & set(kinds) else []
+        folders = (
+            [f"clusters/*/{name}" for name in file_names(dataset)] if {"links", "copies"} & set(kinds) else []
+        )
         return [*folders, *super().outputs(dataset, kinds)]
 
     def export(
@@ -127,19 +142,9 @@ class ImageRecipe(Recipe):
             return super().export(kind, dataset, assignments, cards)
         images: Images = dataset.items
         contents: dict[str, Content] = {}
-        taken = set()
-        for row, (item, label) in enumerate(zip(dataset.ids, assignments.labels, strict=True)):
-            suffix, read = images.file(row)
-            # One flat name, so that no path in an archive can lead out of the folder.
-            name = (
-                "_".join(PurePosixPath(item.replace("\\", "/").replace(":", "")).parts).lstrip("/._")[-80:]
-                + suffix
-            )
-            while name.casefold() in taken:
-                name = f"{row}_{name}"
-            taken.add(name.casefold())
+        for row, (name, label) in enumerate(zip(file_names(dataset), assignments.labels, strict=True)):
             original = getattr(images.items[row], "path", None)
             contents[f"clusters/{label}/{name}"] = (
-                original.resolve() if kind == "links" and original else read
+                original.resolve() if kind == "links" and original else images.file(row)[1]
             )
         return contents

@@ -155,7 +155,7 @@ def test_frames_of_any_library(tmp_path, form):
     }
     dataset = read(forms[form])
     assert recipe_of(forms[form]) is Vectors
-    assert (dataset.ids, dataset.flags) == (["007", "b", "c", "d"], ["no data", "", "", ""])
+    assert (dataset.ids, dataset.completeness.tolist()) == (["007", "b", "c", "d"], [0, 1, 1, 1])
     np.testing.assert_array_equal(dataset.items.values, [[np.nan, np.nan], [1, 2], [3, 4], [5, 6]])
 
 

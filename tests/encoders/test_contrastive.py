@@ -47,7 +47,7 @@ def test_pretraining_resumes_exactly_and_its_features_cluster(method, dcss_comma
         load_file("backbone.safetensors"), load_file("whole.safetensors"), atol=0, rtol=0
     )
     assert "other pictures or settings" in dcss_command(*pretrain, "--seed", 1).err
-    assert "not written by dcss" in dcss_command(*pretrain, "-o", "shapes.npy", "--force").err
+    assert "is an input" in dcss_command(*pretrain, "-o", "shapes.npy", "--force").err
 
     model = dcss.DCSS(3, features="backbone.safetensors", settings=QUICK).fit(COLOUR)
     assert accuracy(TRUTH, model.labels_) == 100

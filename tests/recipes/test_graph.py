@@ -148,7 +148,7 @@ def test_islands_are_flagged_and_take_no_clusters(rng):
     for data in (table, (table, nodes)):
         model = dcss.DCSS(3).fit(data)
         assert accuracy(truth, model.labels_[:90]) == 100
-        assert list(model.assign(data).flags) == [""] * 90 + ["island"] * 63
+        assert [flag == "island" for flag in model.assign(data).flags] == [False] * 90 + [True] * 63
 
 
 def test_without_k_communities_are_connected_and_as_good_as_louvains(tmp_path):

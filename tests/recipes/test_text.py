@@ -23,7 +23,7 @@ def test_from_a_table_to_named_clusters_and_back(dcss_command, tmp_path):
     assert "63 documents" in dcss_command("fit", "tickets.csv", "-k", 3, *QUICK_FLAGS, *exports).out
     found = read_assignments("out/assignments.csv")
     assert accuracy(truth, found.cluster[:60]) == 100
-    assert list(found.flag[59:]) == ["", "empty", "one word", "one word"]
+    assert list(found.flag[59:]) == ["", "unfamiliar", "one word", "one word"]
 
     clusters = json.loads((tmp_path / "out/run.json").read_text())["clusters"]
     for kind, topic in enumerate(TOPICS):

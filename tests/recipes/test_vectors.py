@@ -44,7 +44,7 @@ def test_new_rows_may_have_unseen_levels_and_gaps(segments):
     )
     found = model.assign(new)
     assert found.labels[:2].tolist() == model.labels_[:2].tolist()
-    assert found.confidence[2] == 0 and found.flags[2] == "no data"
+    assert found.confidence[2] == 0 and found.flags[2] == "unfamiliar"
 
 
 def test_a_table_of_categories_alone(rng):

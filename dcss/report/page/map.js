@@ -48,14 +48,12 @@ function figure() {
   ];
   const present = new Set(shown.map(clusterOf));
   const largest = [...members()].filter(([number]) => present.has(number)).sort((a, b) => b[1].length - a[1].length);
-  const annotations = largest
-    .slice(0, MOST_LABELS)
-    .map(([number, places]) => ({
-      ...middleOf(places),
-      text: `<b>${number}</b>`,
-      showarrow: false,
-      bgcolor: "#ffffffcc",
-    }));
+  const annotations = largest.slice(0, MOST_LABELS).map(([number, places]) => ({
+    ...middleOf(places),
+    text: `<b>${number}</b>`,
+    showarrow: false,
+    bgcolor: "#ffffffcc",
+  }));
   return { data, layout: { ...BARE, annotations, dragmode: "lasso", hovermode: "closest" } };
 }
 
