@@ -80,7 +80,7 @@ def write(path: Path, content: Content) -> None:
     if isinstance(content, Path):
         path.symlink_to(content)
     elif isinstance(content, Copy):
-        shutil.copyfile(content.original, path)
+        shutil.copy(content.original, path)  # with its permissions
     elif callable(content):
         path.write_bytes(content())
     else:

@@ -57,7 +57,7 @@ def contents(fit: Fit, origin: Origin, is_refit: bool) -> dict[str, files.Conten
         if path.is_file() and path.stat().st_size <= LARGEST_COPY
     }
     facts = {
-        "paths": [copies.get(path) or str(path.resolve()) for path in origin.paths],
+        "paths": [[str(path.absolute()), copies.get(path)] for path in origin.paths],
         "sample": origin.sample,
         "is_refit": is_refit,
         "ids": _ids_digest(fit.dataset),
@@ -92,7 +92,13 @@ def contents(fit: Fit, origin: Origin, is_refit: bool) -> dict[str, files.Conten
 
 
 def _dataset(folder: OutputFolder, model: Model, facts: dict[str, Any], moved: Path | None) -> Dataset:
-    paths = [folder.path / path for path in facts["paths"]]
+    # The original goes first while it is unchanged, since files beside it may belong to it.
+    paths = [
+        folder.path / copy
+        if copy and files.digest(Path(path).resolve()) != folder.digests.get(copy)
+        else Path(path)
+        for path, copy in facts["paths"]
+    ]
     paths[:1] = [moved] if moved else paths[:1]
     for path in (path for path in paths if not path.exists()):
         raise InputError(f"The input {path} is gone. Put it back, or say where it is now with --input.")

@@ -1,5 +1,6 @@
 """Clusters of texts in words: their keywords, and names made of those."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -54,7 +55,8 @@ def keywords(words: list[str], counts: Any, labels: np.ndarray, n_clusters: int)
         by_stem: dict[str, str] = {}
         for place in np.lexsort((row.indices, -scores))[:20]:
             if scores[place] > 0 or not by_stem:
-                by_stem.setdefault(words[row.indices[place]].removesuffix("s"), words[row.indices[place]])
+                word = words[row.indices[place]]
+                by_stem.setdefault(re.sub("ies$", "y", word).removesuffix("s"), word)
         found.append(list(by_stem.values())[:10])
     return found
 

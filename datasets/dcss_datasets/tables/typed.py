@@ -37,4 +37,6 @@ def typed(table: pd.DataFrame, schema: Schema | None, options: TableOptions) -> 
     schema = schema or Table(table, TableOptions(dates=options.dates)).schema
     is_wide = table.shape[1] > MOST_COLUMNS
     kept = [name for name in table if schema[name].role != "vector" and not (is_wide and schema[name].weight)]
-    return pd.DataFrame({name: _typed(table[name], schema[name], options) for name in kept}, table.index)
+    return pd.DataFrame(
+        {name: _typed(table[name], schema[name], options) for name in kept}, table.index, copy=False
+    )

@@ -119,6 +119,6 @@ function hierarchy() {
 
 export function showCards() {
   const places = members();
-  const cards = inParts(el("div.grid"), level().groups, 24, (group) => card(group, places.get(group.number)));
+  const cards = inParts(el("div.grid"), level().groups, 12, (group) => card(group, places.get(group.number)));
   fill(byId("clusters"), el("h2", "Clusters"), hierarchy(), hooks.levelControls(), cards);
 }

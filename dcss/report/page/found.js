@@ -1,6 +1,7 @@
 // The first section: the clusters in short, how far to trust them, and what was made of the input.
 import { button, byId, count, el, fill, inParts, own, percent, table } from "dom";
-import { level, named, state, tell } from "store";
+import { curves, picture } from "look";
+import { items, level, named, placeOfRow, state, tell } from "store";
 
 const HEADLINES = {
   clear: "These clusters are clear.",
@@ -12,10 +13,18 @@ export function firmness(confidence) {
   return `${confidence >= 0.845 ? "firm" : confidence >= 0.645 ? "fair" : "doubtful"}, ${percent(confidence)}`;
 }
 
+// Pictures and curves are marked by how they look.
+function glimpse(group) {
+  const places = group.examples.filter((row) => placeOfRow.has(row)).map((row) => placeOfRow.get(row));
+  const shown = (place) =>
+    items.pictures ? picture(items.pictures[place], items.ids[place]) : curves(items.curves[place].heights);
+  return (items.pictures || items.curves) && el("div.glimpse", places.slice(0, items.pictures ? 7 : 1).map(shown));
+}
+
 function overview() {
   const { groups } = level();
   const largest = Math.max(...groups.map((group) => group.size));
-  const hasMarks = groups.some((group) => group.marks);
+  const hasMarks = groups.some((group) => group.marks) || items.pictures || items.curves;
   const row = (group) => {
     const bar = el("i");
     bar.style.width = `${(100 * group.size) / largest}%`;
@@ -30,7 +39,7 @@ function overview() {
       el("td.number", percent(group.size / state.result.total)),
       el("td.share", bar),
       el("td.number", firmness(group.confidence)),
-      hasMarks && el("td.aside", own(group.marks)),
+      hasMarks && el("td.aside", group.marks ? own(group.marks) : glimpse(group)),
     );
   };
   const headings = ["Cluster", el("th.number", "Items"), el("th.number", "Share"), "", el("th.number", "Confidence")];

@@ -4,7 +4,7 @@ import { inWords, items } from "store";
 
 const SHOWN_COLUMNS = 6;
 
-function curves(channels) {
+export function curves(channels) {
   const make = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
   const svg = make("svg");
   svg.setAttribute("class", "curve");
@@ -35,11 +35,9 @@ export function previewOf(place) {
 
 export function look({ id, text, picture: data, curve, cells }, isWhole = false) {
   const filled = cells.filter(([, value]) => value).slice(0, isWhole ? 30 : SHOWN_COLUMNS);
-  const facts = filled.flatMap(([name, value]) => [
-    el("span.aside", `${name} `),
-    own(value),
-    isWhole ? el("br") : " \u2003",
-  ]);
+  const facts = filled.map(([name, value]) =>
+    el(isWhole ? "div" : "span.fact", el("span.aside", `${name} `), own(value)),
+  );
   return el(
     isWhole ? "div.item.whole" : "div.item",
     el("div.id", own(id)),
