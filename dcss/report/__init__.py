@@ -58,7 +58,7 @@ class Report:
             found[f"u-{stage}"] = plots.item_map(title, places, record.labels[stage][shown], rows, hints)
         places = maps.neighbour_map(fit.items.u[rows].cpu(), places, steps=60)
         found["u"] = plots.item_map("u, the latent space, after phase 2", places, labels, rows, hints)
-        q = fit.model.log_q(fit.items, torch.tensor(rows, device=fit.items.u.device)).exp().cpu()
+        q = fit.model.look(fit.items, torch.tensor(rows, device=fit.items.u.device)).log_q.exp().cpu()
         places = maps.membership_map(q, maps.corners(places, labels, len(self.cards)))
         found["q"] = plots.item_map("q, the memberships", places, labels, rows, hints)
         return found | ({"merits": plots.merits(training.merits)} if training.merits else {})
