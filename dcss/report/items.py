@@ -10,6 +10,7 @@ from dcss.contracts import Preview
 from dcss.report import maps
 from dcss.result import Fit
 
+LARGEST_SAMPLE = 20_000
 LEAST_OF_A_CLUSTER = 30  # items, where the page cannot hold all
 EXTREMES = 50  # of the least sure items, of the most unusual, and of the sets of copies
 MOST_COLUMNS, MOST_CELLS = 60, 1_200_000
@@ -19,13 +20,16 @@ CURVE_POINTS, CURVE_CHANNELS = 96, 3
 
 def rounded(values: np.ndarray, digits: int = 6) -> list[Any]:
     """To so many significant digits, with None for a gap."""
+    return _masked(values, digits).tolist()
+
+
+def _masked(values: np.ndarray, digits: int = 6) -> np.ndarray:
+    """A column stays an array until it is written, as a list takes four times the memory."""
     values = np.asarray(values, np.float64)
     is_known = np.isfinite(values)
     sizes = np.floor(np.log10(abs(np.where(is_known & (values != 0), values, 1))))
     scale = 10.0 ** (digits - 1 - sizes).clip(0, 20)
-    found = (np.round(np.where(is_known, values, 0) * scale) / scale).astype(object)
-    found[~is_known] = None
-    return found.tolist()
+    return np.ma.array(np.round(np.where(is_known, values, 0) * scale) / scale, mask=~is_known)
 
 
 def _curve(values: np.ndarray) -> dict[str, Any]:
@@ -51,9 +55,9 @@ def _column(name: str, values: Any) -> dict[str, Any]:
     kind, is_known = values.dtype.kind, values.notna().to_numpy()
     if kind == "M":
         seconds = values.dt.tz_localize(None).to_numpy("datetime64[s]").astype(float)
-        return {"name": name, "kind": "date", "values": rounded(np.where(is_known, seconds, np.nan))}
+        return {"name": name, "kind": "date", "values": _masked(np.where(is_known, seconds, np.nan))}
     if kind in "iuf":
-        return {"name": name, "kind": "number", "values": rounded(values.to_numpy(float, na_value=np.nan))}
+        return {"name": name, "kind": "number", "values": _masked(values.to_numpy(float, na_value=np.nan))}
     texts = values.astype(object).where(is_known, "").map(lambda cell: str(cell).strip()[:LONGEST_CELL])
     counts = texts[texts != ""].value_counts()
     if not 0 < len(counts) <= min(MOST_LEVELS, max(2, counts.sum() / 2)):
@@ -82,6 +86,7 @@ def _rows(fit: Fit) -> np.ndarray:
     found, most = fit.assignments, fit.model.recipe.most_shown
     if len(found.labels) <= most:
         return np.arange(len(found.labels))
+    most = min(most, LARGEST_SAMPLE)
     telling = [row for card in fit.description.cards for row in card.examples[:4]]
     telling += [row for rows in fit.description.copies[:EXTREMES] for row in rows[:6]]
     for values in (found.confidence, -found.outlier):
