@@ -223,6 +223,10 @@ class EncoderPair(nn.Module, ABC):
     Options: ClassVar[type[Checked]] = Checked
     # Whether its random draws all name `randomness.generator()`, which makes training a little faster.
     passes_generator: ClassVar[bool] = False
+    # A small network on vectors. It trains on one thread, and its epochs are only as long as it needs.
+    is_light: bool = False
+    GUIDED_DEFAULTS: ClassVar[Mapping[str, Any]] = {}  # its training settings in the default preset
+    MEDIUM_K_DEFAULTS: ClassVar[Mapping[str, Any]] = {}  # the options that suit many clusters
     LARGE_K_DEFAULTS: ClassVar[Mapping[str, Any]] = {}  # the options that suit very many clusters
     FORMER_NAMES: ClassVar[Mapping[str, str]] = {}  # of weights, as earlier saved models have them
 
@@ -251,6 +255,8 @@ class Features(ABC):
     """
 
     extracts: ClassVar[bool] = False  # whether `--features` can name it, and `dcss embed` writes its output
+    # Whether it runs on one thread, apart from what it gives to `cores.in_parallel`.
+    is_light: ClassVar[bool] = False
     is_costly: ClassVar[bool] = False  # whether a workspace must keep its output, however large
     # Fields as earlier saved models have them, with today's name, or None for one that is gone.
     FORMER_NAMES: ClassVar[Mapping[str, str | None]] = {}

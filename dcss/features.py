@@ -16,6 +16,7 @@ from dcss.steps import fit_steps
 from dcss.training import distributed
 
 ITEMS_PER_CLUSTER = 60  # that train, even beyond max_train_items
+POOL = 16  # times as many items as train, from which those are chosen where not all can be held
 
 
 @dataclass
@@ -36,9 +37,8 @@ def featurise(
     source = vectors = as_source(fit_steps(plan.features, items, context, notes)).to(context.device)
     if plan.guide:
         vectors = as_source(fit_steps(plan.guide, items, context, notes)).to(context.device)
-    if not isinstance(vectors, TensorSource):
-        raise TypeError("A plan whose source is not a TensorSource needs a guide.")
-    guide = vectors.values.flatten(1).float()
+    most = max(settings.max_train_items or len(source), ITEMS_PER_CLUSTER * fewest_clusters)
+    pool, guide = _pool(vectors, POOL * most, context.device)
 
     distinct, copies = equal_rows(guide)
     if len(distinct) < max(fewest_clusters, 2):
@@ -50,17 +50,25 @@ def featurise(
     is_thinned = settings.neighbours and not plan.keeps_copies
     rows = distinct if is_thinned else torch.arange(len(guide), device=guide.device)
     if (left_out := plan.left_out()) is not None:
-        kept = rows[~torch.from_numpy(left_out).to(rows.device)[rows]]
+        kept = rows[~torch.from_numpy(left_out).to(rows.device)[pool[rows]]]
         rows = kept if len(kept) >= 2 * fewest_clusters else rows
-    most = max(settings.max_train_items or len(rows), ITEMS_PER_CLUSTER * fewest_clusters)
     if len(rows) > most:
-        rows = distributed.agreed_tensor(rows[covering_sample(guide[rows], most)])
-    if len(rows) < len(guide):
-        notes.append(f"Trained on {len(rows):,} items, then assigned all {len(guide):,}.")
+        rows = distributed.agreed_tensor(covering_sample(guide, rows, most))
+    if len(rows) < len(source):
+        notes.append(f"Trained on {len(rows):,} items, then assigned all {len(source):,}.")
     guide = guide[rows]
     views = plan.views(guide)
     # Heaps of copies would make any clusters look clean, so they are judged as the first view parts them.
     guide = views[0] if plan.keeps_copies else guide
-    return Featurised(
-        source, rows, guide, views, min(len(distinct), len(rows)), copies[rows], list(dict.fromkeys(notes))
-    )
+    n_distinct = min(len(distinct), len(rows))
+    return Featurised(source, pool[rows], guide, views, n_distinct, copies[rows], list(dict.fromkeys(notes)))
+
+
+def _pool(vectors: Source, size: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The rows from which the training items are chosen, and their vectors: all, if they are held anyway."""
+    if isinstance(vectors, TensorSource):
+        return torch.arange(len(vectors), device=device), vectors.values.flatten(1).float()
+    if "shape" not in vectors.description:
+        raise TypeError("A plan whose source does not give vectors needs a guide.")
+    rows = distributed.agreed_tensor(torch.randperm(len(vectors))[:size].sort().values.to(device))
+    return rows, vectors.take(rows).flatten(1).float()

@@ -27,7 +27,7 @@ from dcss.posterior.candidates import Candidates
 from dcss.refinement import LiveModel
 from dcss.result import Fit, Training
 from dcss.settings import Settings
-from dcss.training import distributed, randomness
+from dcss.training import cores, distributed, randomness
 from dcss.training.checkpoint import Checkpoint
 from dcss.training.loop import Progress, no_progress
 from dcss.training.trainer import Record, Trainer
@@ -39,7 +39,7 @@ def fit(job: Job, progress: Progress = no_progress, checkpoint: Path | None = No
     """A long run keeps a checkpoint, from which the same job resumes. The caller removes it."""
     record, plan = Record(clock=job.began), job.recipe.plan(job.dataset, job.request)
     chosen = settings.resolve(plan.settings, job.request.preset, job.training)
-    with randomness.seeded(job.seed), torch.enable_grad():
+    with randomness.seeded(job.seed), torch.enable_grad(), cores.threads(is_light=True):
         earlier = earlier_clusters(job, progress)
         context = Context(job.device, chosen.precision, progress)
         data = featurise(plan, job.dataset.items, job.span[0], chosen, context)
@@ -115,12 +115,18 @@ def _first_evidence(
 
 def _new_model(job: Job, plan: Plan, data: Featurised, n_clusters: int) -> Model:
     encoder = job.request.encoder or plan.encoder
-    training, suggested = plan.settings, plan.encoder_options if encoder == plan.encoder else {}
+    kind, suggested = (
+        registry.get("encoder", encoder),
+        plan.encoder_options if encoder == plan.encoder else {},
+    )
+    is_guided = settings.resolve(plan.settings, job.request.preset, job.training).neighbours > 0
+    training = {**(kind.GUIDED_DEFAULTS if is_guided else {}), **plan.settings}
     if n_clusters > settings.LARGE_K:
         training = {**settings.LARGE_K_DEFAULTS, **training}
-        suggested = {**registry.get("encoder", encoder).LARGE_K_DEFAULTS, **suggested}
+        suggested = {**kind.LARGE_K_DEFAULTS, **suggested}
     elif n_clusters > settings.MEDIUM_K:
         training = {**settings.MEDIUM_K_DEFAULTS, **training}
+        suggested = {**kind.MEDIUM_K_DEFAULTS, **suggested}
     model = (LiveModel if job.pair else Model)(
         job.recipe,
         job.request,
@@ -168,6 +174,7 @@ def _number(
         placement.pin_answers(model, items)
 
 
+@cores.threads(is_light=True)
 def _finish(
     job: Job,
     model: Model,

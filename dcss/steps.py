@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dcss.contracts import Context, Features
-from dcss.training import distributed
+from dcss.training import cores, distributed
 
 
 def fit_steps(steps: Sequence[Features], items: Any, context: Context, notes: list[str]) -> Any:
@@ -15,15 +15,17 @@ def fit_steps(steps: Sequence[Features], items: Any, context: Context, notes: li
         if isinstance(step, Branches):
             items = step.fit_transform(items, context, notes)
             continue
-        notes.extend(step.fit(items, context))
+        with cores.threads(step.is_light):
+            notes.extend(step.fit(items, context))
         vars(step).update(distributed.agreed(vars(step)))
-        items = step.transform(items, context)
+        items = run_steps([step], items, context)
     return items
 
 
 def run_steps(steps: Sequence[Features], items: Any, context: Context) -> Any:
     for step in steps:
-        items = step.transform(items, context)
+        with cores.threads(step.is_light):
+            items = step.transform(items, context)
     return items
 
 

@@ -197,6 +197,13 @@ def test_labels_given_to_fit_change_nothing(blobs):
     np.testing.assert_array_equal(without.embedding_, given.embedding_)
 
 
+def test_the_network_trains_until_it_has_learned_two_spirals(rng):
+    turns, arms = np.pi * rng.uniform(0.5, 3.2, 2000), rng.integers(2, size=2000)
+    points = turns[:, None] * np.c_[np.cos(turns + np.pi * arms), np.sin(turns + np.pi * arms)]
+    points += rng.normal(0, 0.2, points.shape)
+    assert accuracy(arms[1500:], DCSS(2).fit(points[:1500]).predict(points[1500:])) > 98
+
+
 def test_hundreds_of_clusters():
     points, truth = datasets.make_blobs(4000, 24, centers=250, cluster_std=2, random_state=0)
     assert accuracy(truth, DCSS(250).fit_predict(points)) > 98

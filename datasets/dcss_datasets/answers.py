@@ -38,11 +38,11 @@ def _ids(column: pd.Series, ids: Sequence[str]) -> pd.Series:
     def loose(names: pd.Series) -> pd.Series:
         return _text(names).str.normalize("NFC").str.replace(r"^0+(?=\d+$)", "", regex=True)
 
-    if typed.isin(known).all():
+    if (is_known := cells.are_among(typed, known)).all():
         return typed
     spelling = known.set_axis(loose(known))
     spelling = spelling[~spelling.index.duplicated(keep=False)]
-    return typed.where(typed.isin(known), loose(typed).map(spelling).fillna(typed.str.strip()))
+    return typed.where(is_known, loose(typed).map(spelling).fillna(typed.str.strip()))
 
 
 def _verdicts(column: pd.Series, path: Path) -> pd.Series:
@@ -69,7 +69,7 @@ def read_answers(path: Path, ids: Sequence[str], encoding: str = "utf-8") -> pd.
     if not options:
         raise InputError(f"{path} has no column of ids.")
     key = _column(table, "id") or max(
-        options, key=lambda column: _ids(table[column].head(200), ids).isin(ids).sum()
+        options, key=lambda column: cells.are_among(_ids(table[column].head(200), ids), list(ids)).sum()
     )
 
     found = pd.DataFrame({"id": _ids(table[key], ids), "other": "", "same": False, "cluster": "", "name": ""})

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from dcss.partition.geometry import cluster_means, squared_distances
+from dcss.training.network import over_items
 
 NEAREST = 3  # prototypes, whose mean distance counts
 LOCALITY = 0.4  # the power of their own such distance by which it is divided, as some regions are sparser
@@ -39,10 +40,14 @@ class Familiarity(nn.Module):
         self.counts = cluster_means(copies.float()[:, None], groups, len(sizes))[0][:, 0] * sizes
         some = slice(None, None, 1 + len(view) // MOST_ITEMS)
         view, groups = view[some], groups[some]
-        distances, own = self._distances(view), groups[:, None]
-        # As if the item had not been among those that made its prototype.
-        distances.scatter_(1, own, distances.gather(1, own) * sizes[own] / (sizes[own] - 1).clamp_min(1))
-        reach, nearest = self._reach(distances)
+
+        def left_out(rows: Tensor) -> tuple[Tensor, Tensor]:
+            """As if each item had not been among those that made its prototype."""
+            distances, own = self._distances(view[rows]), groups[rows, None]
+            distances.scatter_(1, own, distances.gather(1, own) * sizes[own] / (sizes[own] - 1).clamp_min(1))
+            return self._reach(distances)
+
+        reach, nearest = over_items(left_out, torch.arange(len(view), device=view.device))
         radii, seen = cluster_means(reach[:, None], groups, len(sizes))
         typical = reach.median().maximum(0.1 * reach.mean()).clamp_min(1e-20)
         self.radii = torch.where(seen > 0, radii[:, 0], typical).clamp_min(LEAST_RADIUS * typical) / typical

@@ -34,6 +34,7 @@ from dcss.inference.tree import Tree
 from dcss.partition.geometry import cluster_means
 from dcss.settings import Checked, Settings
 from dcss.steps import run_steps
+from dcss.training import cores
 from dcss.training.loop import Progress, no_progress
 from dcss.training.network import Network, over_items
 
@@ -172,6 +173,7 @@ class Model:
         leaves, are_pinned = over_items(lambda rows: self.look(items, rows)[2:4], items.everything)
         return leaves, are_pinned
 
+    @cores.threads(is_light=True)
     def log_q(self, items: Encoded, rows: Tensor) -> Tensor:
         return over_items(lambda part: [self.look(items, part).log_q], rows)[0]
 
@@ -224,6 +226,7 @@ class Model:
         confidence = confidence / (outlier / self.familiarity.limit).clamp_min(1)
         return labels, confidence, runner_up, outlier, self.tree.ancestors.T[leaves], are_answers
 
+    @cores.threads(is_light=True)
     @torch.no_grad()
     def assign(self, items: Encoded) -> Assignments:
         labels, confidence, runner_up, outlier, levels, are_answers = (

@@ -14,7 +14,7 @@ from dcss.partition.kmeans import kmeans
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.partition.sampling import stratified_sample
 from dcss.partition.survey import Survey, possible_span, survey
-from dcss.training import devices, randomness
+from dcss.training import cores, devices, randomness
 
 SAMPLE, NEIGHBOURS = 4000, 15
 LEAST_ITEMS, LEAST_SHARE = 5, 0.15  # of a group, that must be unfamiliar
@@ -71,6 +71,7 @@ def _groups(view: Tensor, excess: np.ndarray, reach: Tensor, spread: float) -> n
     return groups
 
 
+@cores.threads(is_light=True)
 @torch.no_grad()
 def new_groups(model: Model, items: Encoded, assignments: Assignments) -> np.ndarray:
     """Each item's group from 0 up, or -1."""

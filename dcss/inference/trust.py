@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from dcss.partition.geometry import cluster_means, nearest_neighbours
+from dcss.partition.geometry import cluster_means, nearest_neighbours, squared_distances
 from dcss.partition.kmeans import kmeans
 from dcss.partition.measures import silhouette
 from dcss.partition.neighbours import NeighbourGraph
-from dcss.training import randomness
+from dcss.training import cores, randomness
 
 SAMPLE, NEIGHBOURS = 2000, 10
 CLEAR, SOME = 0.6, 0.3  # of `structure`
@@ -77,6 +77,7 @@ def structure(points: Tensor, labels: Tensor) -> float:
     return max(0.0, (chance - _cleanest_cut(points, count, labels)) / (chance + 1 / len(points)))
 
 
+@cores.threads(is_light=True)
 def appraise(guide: Tensor, labels: np.ndarray, kmeans_labels: np.ndarray, agreement: float) -> Trust | None:
     """On a sample of the training items. One cluster cannot be appraised."""
     rows = np.random.default_rng(0).permutation(len(guide))[:SAMPLE]
@@ -84,7 +85,7 @@ def appraise(guide: Tensor, labels: np.ndarray, kmeans_labels: np.ndarray, agree
     if not 1 < count < len(points):
         return None
     centred = points - points.mean(0)
-    distances = torch.cdist(centred, centred).fill_diagonal_(0).numpy()
+    distances = squared_distances(centred, centred).sqrt_().fill_diagonal_(0).numpy()
     neighbours = nearest_neighbours(points, min(NEIGHBOURS, max(1, len(points) // (3 * count))))
 
     def measures(all_labels: np.ndarray) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """What the output folder holds, after a fit and after each correction."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
@@ -18,13 +19,11 @@ BLOCK = 2**15
 
 def assignments_csv(assignments: Assignments) -> bytes:
     """A block of rows at a time, since numbers take several times the memory as Python objects."""
-    blocks = (
-        assignments.of_rows(slice(first, first + BLOCK)) for first in range(0, len(assignments.ids), BLOCK)
-    )
-    return b"".join(
-        files.csv_bytes({"id": block.ids, **block.columns()}, has_header=number == 0)
-        for number, block in enumerate(blocks)
-    )
+    content = io.BytesIO()
+    for first in range(0, len(assignments.ids), BLOCK):
+        block = assignments.of_rows(slice(first, first + BLOCK))
+        content.write(files.csv_bytes({"id": block.ids, **block.columns()}, has_header=first == 0))
+    return content.getvalue()
 
 
 def _run(fit: Fit) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from scipy import sparse
 
 TELEPORT = 2e-3  # a faint tie between all, so that a graph in pieces has well-defined eigenvectors
 DIFFUSION_STEPS = 3
+FADED = 0.01  # the weight below which an eigenvector makes no difference
 LAYOUT_WIDTH, LAYOUT_STEPS = 8, 60
 REPULSION, MOMENTUM = 1.5, 0.7
 SOFTENING = 0.1  # added to squared distances, so that points which coincide repel finitely
@@ -37,7 +38,9 @@ class Spectrum:
         """
         width = 3 * n_clusters + 10
         steps = np.log(0.5) / np.log(self.values[min(n_clusters, len(self.values) - 1)])
-        return unit_rows(self.vectors[:, :width] * self.values[:width] ** np.float32(steps))
+        weights = self.values[:width] ** np.float32(steps)
+        weights = weights[weights > FADED]
+        return unit_rows(self.vectors[:, : len(weights)] * weights)
 
 
 def diffused(points: np.ndarray, ties: sparse.coo_array) -> np.ndarray:

@@ -8,6 +8,7 @@ from dcss.partition import measures
 from dcss.partition.judge import Priors, appraise
 from dcss.partition.members import Members
 from dcss.partition.microclusters import MicroClusters
+from dcss.training.cores import in_parallel
 
 NEGLIGIBLE = 1e-4  # of the votes
 TIE_BREAK = 1e-4  # the weight of distance, where the votes leave the order of merges open
@@ -36,7 +37,7 @@ class Ensemble:
 
     def __init__(self, micro: MicroClusters, thorough: bool, priors: Priors) -> None:
         self.micro, self.sizes, self.thorough, self.priors = micro, micro.sizes, thorough, priors
-        self.makers = [Members(view, micro.sizes) for view in micro.views]
+        self.makers = in_parallel(lambda view: Members(view, micro.sizes), micro.views)
         self.distances = np.mean([self._distances(view.means) for view in micro.views], 0)
         self.votes: dict[int, Vote] = {}
 
@@ -58,8 +59,7 @@ class Ensemble:
         members = [labels for make in self.makers for labels in make(n_clusters, thorough)]
         # A member that lost clusters would be judged on an easier task.
         members = [labels for labels in members if labels.max() + 1 == n_clusters]
-        appraisals = [appraise(labels, self.micro, self.distances, self.priors) for labels in members]
-        log_weights, cuts, silhouettes = np.array(appraisals).T
+        log_weights, cuts, silhouettes = appraise(members, self.micro, self.distances, self.priors)
         weights = np.exp(log_weights - log_weights.max())
         weights /= weights.sum()
         # One member that takes all the weight would agree with itself.

@@ -18,8 +18,8 @@ def squared_distances(points: Tensor, others: Tensor) -> Tensor:
     return torch.addmm(lengths, points, others.T, alpha=-2).clamp_min(0)
 
 
-def nearest_neighbours(points: Tensor, count: int) -> Tensor:
-    """[N, count]: the nearest other points of each point, nearest first.
+def nearest_neighbours(points: Tensor, count: int, rows: Tensor | None = None) -> Tensor:
+    """[N, count]: the nearest other points of each point, or of those in `rows`, nearest first.
 
     The points are dealt into bins. The nearest lie in the `count` bins with the lowest minima,
     and minima are much cheaper than a full selection.
@@ -37,7 +37,7 @@ def nearest_neighbours(points: Tensor, count: int) -> Tensor:
         places = (best[:, None] + bins * torch.arange(depth, device=rows.device)[:, None]).flatten(1)
         return [places.gather(1, distances.gather(1, places).topk(count, largest=False).indices)]
 
-    rows = torch.arange(size, device=points.device)
+    rows = torch.arange(size, device=points.device) if rows is None else rows
     return devices.in_chunks(search, rows, max(64, block_size(points) // size), across_cores=True)[0]
 
 
@@ -46,10 +46,15 @@ def nearest_centres(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
     lengths = centres.square().sum(1)
 
     def nearest(block: Tensor) -> tuple[Tensor, Tensor]:
-        distances, numbers = torch.addmm(lengths, block, centres.T, alpha=-2).min(1)
+        table = torch.addmm(lengths, block, centres.T, alpha=-2)
+        # NumPy's is several times faster.
+        numbers = torch.from_numpy(table.detach().numpy().argmin(1)) if table.is_cpu else table.argmin(1)
+        distances = table.gather(1, numbers[:, None])[:, 0]
         return (distances + torch.linalg.vector_norm(block, dim=1) ** 2).clamp_min(0), numbers
 
-    distances, numbers = devices.in_chunks(nearest, points, max(64, block_size(points) // len(centres)))
+    distances, numbers = devices.in_chunks(
+        nearest, points, max(64, block_size(points) // len(centres)), across_cores=True
+    )
     return distances, numbers
 
 

@@ -28,25 +28,31 @@ class Priors:
     ridge: float = 1e-3  # of the mean variance; a direction that varies less than this parts nothing
 
 
-class Appraisal(NamedTuple):
-    log_weight: float
-    cut: float
-    silhouette: float
+class Appraisals(NamedTuple):
+    """Each has a value for each member."""
+
+    log_weights: np.ndarray
+    cuts: np.ndarray
+    silhouettes: np.ndarray
 
 
-def appraise(labels: np.ndarray, micro: MicroClusters, distances: np.ndarray, priors: Priors) -> Appraisal:
-    """Every view has a part in it, whichever the member came from."""
-    sizes = micro.sizes
-    wilks = np.array([measures.log_wilks(view, sizes, labels, priors.ridge) for view in micro.views])
-    cuts = np.array([measures.relative_cut(view.narrow, sizes, labels) for view in micro.views])
-    silhouette = measures.silhouette(distances, sizes, labels)
-    unevenness = np.log(np.bincount(labels, sizes)).var()
-    even_weight = priors.evenness * min(EVEN_WEIGHT, EVEN_WEIGHT_PER_SPLIT * labels.max())
-    log_weight = (
-        SILHOUETTE_WEIGHT * silhouette
-        + priors.gaps * GAP_WEIGHT * np.exp(-cuts / GAP_WIDTH).mean()
-        - SEPARATION_WEIGHT * wilks.mean()
-        - CUT_WEIGHT * np.log(cuts + GAP_WIDTH).mean()
+def appraise(
+    members: list[np.ndarray], micro: MicroClusters, distances: np.ndarray, priors: Priors
+) -> Appraisals:
+    """Of members with one number of clusters. Every view has a part in it, whichever a member came from."""
+    sizes, views = micro.sizes, micro.views
+    wilks = np.array(
+        [[measures.log_wilks(view, sizes, labels, priors.ridge) for labels in members] for view in views]
+    )
+    cuts = np.array([measures.relative_cuts(view.narrow, sizes, members) for view in views])
+    silhouettes = np.array([measures.silhouette(distances, sizes, labels) for labels in members])
+    unevenness = np.log([np.bincount(labels, sizes) for labels in members]).var(1)
+    even_weight = priors.evenness * min(EVEN_WEIGHT, EVEN_WEIGHT_PER_SPLIT * members[0].max())
+    log_weights = (
+        SILHOUETTE_WEIGHT * silhouettes
+        + priors.gaps * GAP_WEIGHT * np.exp(-cuts / GAP_WIDTH).mean(0)
+        - SEPARATION_WEIGHT * wilks.mean(0)
+        - CUT_WEIGHT * np.log(cuts + GAP_WIDTH).mean(0)
         - even_weight * np.log(unevenness + EVEN_WIDTH)
     )
-    return Appraisal(float(log_weight), float(cuts.mean()), silhouette)
+    return Appraisals(log_weights, cuts.mean(0), silhouettes)

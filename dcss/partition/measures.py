@@ -43,17 +43,19 @@ def log_wilks(view: View, sizes: np.ndarray, labels: np.ndarray, ridge: float) -
     return float(np.linalg.slogdet(np.eye(len(spreads)) - between.T @ between)[1]) / directions
 
 
-def relative_cut(ties: sparse.coo_array, sizes: np.ndarray, labels: np.ndarray) -> float:
-    """The ties between clusters, over those that random clusters of the same sizes would cut."""
-    shares = np.bincount(labels, sizes) / sizes.sum()
-    crossing = ties.data @ (labels[ties.row] != labels[ties.col])
-    return float((crossing + DOUBT) / (ties.data.sum() * max(1 - shares @ shares, 1e-9)))
+def relative_cuts(ties: sparse.coo_array, sizes: np.ndarray, partitions: Sequence[np.ndarray]) -> np.ndarray:
+    """For each: the ties between clusters, over those that random clusters of the same sizes would cut."""
+    chance = [1 - np.square(np.bincount(labels, sizes) / sizes.sum()).sum() for labels in partitions]
+    table = np.stack(partitions, 1).astype(np.int16)
+    crossing = ties.data @ (table.take(ties.row, 0) != table.take(ties.col, 0))
+    return (crossing + DOUBT) / (ties.data.sum() * np.maximum(chance, 1e-9))
 
 
 def silhouette(distances: np.ndarray, sizes: np.ndarray, labels: np.ndarray) -> float:
     """Rousseeuw's mean silhouette. The diagonal has the distance between two items of one point."""
     points, totals = np.arange(len(labels)), np.bincount(labels, sizes)
-    sums = distances @ one_hot(labels, sizes)
+    members = sparse.csc_array((sizes, labels, np.arange(len(labels) + 1)), (len(totals), len(labels)))
+    sums = (members @ distances).T
     within = (sums[points, labels] - distances.diagonal()) / (totals[labels] - 1).clip(1)
     sums[points, labels] = np.inf
     nearest = (sums / totals).min(1)

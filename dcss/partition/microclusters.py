@@ -15,6 +15,7 @@ from dcss.partition.geometry import cluster_means, nearest_neighbours, principal
 from dcss.partition.kmeans import kmeans
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.partition.sampling import stratified_sample
+from dcss.training.cores import in_parallel
 
 LEADING = 32  # principal components; the covariances of later ones are mostly noise
 GROUPING_WIDTH = 64  # principal components, of all views together, in which micro-clusters are formed
@@ -64,7 +65,7 @@ class MicroClusters:
 
 def summarise(views: Sequence[Tensor], graph: NeighbourGraph, count: int) -> MicroClusters:
     """At most `count` micro-clusters; fewer items are each their own. The graph is that of the first view."""
-    views = [_components(view) for view in views]
+    views = in_parallel(_components, views, views[0].device)
     of_item = torch.arange(graph.size, device=views[0].device)
     if graph.size > count:
         points = torch.cat([view[:, :GROUPING_WIDTH] for view in views], 1)
@@ -73,7 +74,7 @@ def summarise(views: Sequence[Tensor], graph: NeighbourGraph, count: int) -> Mic
             points = points.lerp(graph.average(points), share)
         of_item = kmeans(points, count, iterations=6)
     linked = stratified_sample(of_item, max(LINKED_ITEMS, 4 * count), least=2)
-    summaries = [_summary(view, of_item, linked) for view in views]
+    summaries = in_parallel(lambda view: _summary(view, of_item, linked), views, of_item.device)
     if len(linked) < graph.size:
         summaries[0].narrow = _ties(graph.neighbours, of_item, NARROW)
     return MicroClusters(of_item.cpu().numpy(), of_item.bincount().float().cpu().numpy(), summaries)

@@ -6,10 +6,40 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from dcss.partition.geometry import nearest_neighbours
+from dcss.partition.geometry import cluster_means, nearest_centres, nearest_neighbours, squared_distances
+from dcss.training import devices
+from dcss.training.cores import in_parallel
 from dcss.training.randomness import generator
 
 LEAST_NEIGHBOURS = 5  # where a cluster has room for them; with fewer the graph falls apart
+MOST_EXACT = 6000  # items; among more, a CPU seeks neighbours only in the cells nearby
+CELL_ITEMS, CELLS_NEARBY = 200, 8
+
+
+def neighbours_by_cells(points: Tensor, count: int) -> Tensor:
+    """A point's neighbours are sought among those that have its k-means cell among their nearest."""
+    points = points - points.mean(0)
+    n_cells = len(points) // CELL_ITEMS
+    centres = points[torch.randperm(len(points))[:n_cells]]
+    for _ in range(2):
+        centres = cluster_means(points, nearest_centres(points, centres)[1], n_cells)[0]
+
+    def nearest_cells(block: Tensor) -> list[Tensor]:
+        return [squared_distances(block, centres).topk(CELLS_NEARBY, largest=False).indices]
+
+    cells = devices.in_chunks(nearest_cells, points, 2048, across_cores=True)[0]
+    owners = (cells.flatten().argsort(stable=True) // CELLS_NEARBY).split(
+        cells.flatten().bincount(minlength=n_cells).tolist()
+    )
+    neighbours = cells.new_empty(len(points), count)
+
+    def search(cell: int) -> None:
+        nearby = owners[cell] if len(owners[cell]) > 4 * count else torch.arange(len(points))
+        own = (cells[nearby, 0] == cell).nonzero()[:, 0]
+        neighbours[nearby[own]] = nearby[nearest_neighbours(points[nearby], count, own)]
+
+    in_parallel(search, cells[:, 0].unique().tolist())
+    return neighbours
 
 
 class NeighbourGraph:
@@ -31,7 +61,8 @@ class NeighbourGraph:
 
     @classmethod
     def of(cls, points: Tensor, count: int) -> Self:
-        return cls(nearest_neighbours(points, min(count, len(points) - 1)))
+        search = neighbours_by_cells if points.is_cpu and len(points) > MOST_EXACT else nearest_neighbours
+        return cls(search(points, min(count, len(points) - 1)))
 
     def narrowed(self, n_clusters: int) -> "NeighbourGraph":
         """The graph whose neighbourhoods are well smaller than a cluster."""

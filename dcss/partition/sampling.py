@@ -19,9 +19,9 @@ def stratified_sample(groups: Tensor, size: int, least: int) -> Tensor:
     return order[urgency.argsort(stable=True)[:size]].sort().values
 
 
-def covering_sample(points: Tensor, size: int) -> Tensor:
-    """A sample stratified by cells around spread-out centres, so that it keeps small and remote groups."""
+def covering_sample(points: Tensor, rows: Tensor, size: int) -> Tensor:
+    """Some of these rows, stratified by cells around spread-out centres to keep small and remote groups."""
     cells = min(MOST_CELLS, max(1, size // ITEMS_PER_CELL))
-    candidates = points[torch.randperm(len(points), device=points.device)[: 4 * size]]
+    candidates = points[rows[torch.randperm(len(rows), device=rows.device)[: 4 * size]]]
     groups = nearest_centres(points, spread_out_centres(candidates, cells))[1]
-    return stratified_sample(groups, size, least=size // (4 * cells))
+    return rows[stratified_sample(groups[rows], size, least=size // (4 * cells))]

@@ -19,6 +19,7 @@ from dcss.report import maps, plots
 from dcss.report.clusters import shown_result
 from dcss.report.items import shown_items
 from dcss.result import Fit
+from dcss.training import cores
 
 STAGES = {"start": "u at the first centres", "phase1": "u after phase 1"}
 METHOD_POINTS = 800  # items in each of the method's maps
@@ -40,7 +41,7 @@ class Report:
     def __init__(self, fit: Fit, changes: Sequence[str] = ()) -> None:
         self.changes = list(changes)
         self.fit, self.cards, self.trust = fit, fit.description.cards, fit.trust
-        self.title = f"{len(set(fit.assignments.labels.tolist())):,} clusters in {fit.dataset.summary}"
+        self.title = f"{len(fit.levels[fit.model.tree.main]):,} clusters in {fit.dataset.summary}"
         self.structure, self.verdict = trust.verdict(fit.trust, fit.description.doubts)
 
     @cached_property
@@ -88,6 +89,7 @@ class Report:
         rows = json.JSONDecoder().raw_decode(self.items, self.items.index("["))[0]  # they come first
         return shown_result(self.fit, rows) | {"changes": self.changes, "plots": self._plots}
 
+    @cores.threads(is_light=True)
     def html(self, revision: int | None = None) -> str:
         """With a revision of the result, it is the page of `dcss review`."""
         import jinja2

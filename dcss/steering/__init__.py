@@ -15,7 +15,7 @@ from dcss.inference.model import Model
 from dcss.partition.survey import one_thread
 from dcss.result import Fit
 from dcss.steering import edits, lessons, teaching
-from dcss.training import randomness
+from dcss.training import cores, randomness
 
 MOST_UNDONE = 10
 
@@ -44,6 +44,7 @@ class Steering:
             randomness.seeded(self.fit.training.seed),
             torch.enable_grad(),
             one_thread(),
+            cores.threads(is_light=True),
         ):
             yield
 

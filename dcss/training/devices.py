@@ -1,13 +1,12 @@
-"""Devices, precision and random state."""
+"""Devices, precision, and work in chunks that fit their memory."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from dcss.errors import InputError
+from dcss.training.cores import in_parallel
 
 OUT_OF_MEMORY = ("out of memory", "can't allocate memory")
 
@@ -48,18 +47,6 @@ def for_inference(network: nn.Module, device: torch.device, precision: str) -> n
             if type(layer) is nn.Linear:
                 layer.bfloat16()
     return network.eval().to(device)
-
-
-def in_parallel(function: Callable[[Any], Any], batches: Sequence[Any], device: torch.device) -> list[Any]:
-    """On a CPU, a batch on each core is faster than all the cores on each batch."""
-    cores = torch.get_num_threads()
-    if device.type != "cpu" or len(batches) < 2 * cores:
-        return list(map(function, batches))
-    try:
-        with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-            return list(pool.map(function, batches))
-    finally:
-        torch.set_num_threads(cores)
 
 
 def in_chunks(

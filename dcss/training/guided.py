@@ -7,11 +7,17 @@ from torch import Tensor
 
 from dcss.contracts import ERROR_SCALE
 from dcss.partition.evidence import Evidence
+from dcss.partition.geometry import cluster_means, nearest_centres
 from dcss.partition.neighbours import NeighbourGraph
-from dcss.training import losses, stages
+from dcss.training import distributed, losses, stages
 from dcss.training.stages import Parts, Steps, Workspace
 
 FADING = 0.5  # a cluster that would shrink below this share of its first size keeps its items
+# A light encoder's effort is the length of an epoch, as a multiple of the usual one.
+LEAST_EFFORT, MOST_EFFORT = 0.2, 16.0
+LEAST_BATCHES, BATCHES_PER_CLUSTER = 3, 0.25
+FULL_EFFORT = 0.07  # the membership that items lose by going to their nearest centres, at an effort of 1
+PROBED_ITEMS = 4000
 KNOWN_PAIRS = 2.0  # together they weigh this many times the similar pairs of a batch of equal clusters
 
 
@@ -35,12 +41,22 @@ class Targets:
         )
 
 
+def least_effort(work: Workspace) -> float:
+    if not work.network.pair.is_light:
+        return 1.0
+    batches = max(LEAST_BATCHES, BATCHES_PER_CLUSTER * len(work.network.centres))
+    return min(max(LEAST_EFFORT, batches / work.usual_batches()), 1.0)
+
+
 class Pretraining(stages.Pretraining):
     """An item must also pick its neighbour out of the batch, which opens gaps between clusters."""
 
     def __init__(self, work: Workspace, graph: NeighbourGraph) -> None:
         super().__init__(work)
         self.graph = graph
+
+    def batches(self, epoch: int) -> Sequence[Tensor]:
+        return self.work.batches(effort=least_effort(self.work))
 
     def loss(self, u: Tensor, error: Tensor, *, indices: Tensor) -> tuple[Tensor, Parts]:
         loss, parts = super().loss(u, error, indices=indices)
@@ -58,6 +74,22 @@ class Phase(stages.Phase):
 
     def p(self, u: Tensor, indices: Tensor | slice) -> Tensor:
         return self.targets.memberships[indices]
+
+    @torch.no_grad()
+    def effort(self) -> float:
+        """An epoch is as long as the encoder's misses make necessary. A doubtful target is no great miss."""
+        work, n_clusters = self.work, len(self.network.centres)
+        if not self.network.pair.is_light or self.settings.epoch_batches != "auto":
+            return 1.0
+        # With the noise of training, which stands in for new items.
+        self.network.train()
+        some = torch.arange(len(work.rows), device=work.rows.device)[:: 1 + len(work.rows) // PROBED_ITEMS]
+        found = nearest_centres(work.encode(some), self.network.centres)[1]
+        wanted, clusters = self.targets.memberships[some].max(1)
+        misses = wanted - self.targets.memberships[some, found]
+        # Each cluster counts alike, or a small one could be lost unnoticed.
+        need = float(cluster_means(misses[:, None], clusters, n_clusters)[0].mean()) / FULL_EFFORT
+        return distributed.agreed(min(max(least_effort(work), need, need**2), MOST_EFFORT))
 
 
 class Phase1(Phase, stages.Phase1):

@@ -7,6 +7,7 @@ from dcss.partition.geometry import squared_distances
 
 TINY = 1e-12
 LEAST_PAIRS = 0.1  # of those that equal clusters would give; with fewer, the thresholds loosen
+SOUNDED_ROWS = 32  # of a batch, which are enough to tell
 
 
 def log_memberships(u: Tensor, centres: Tensor, m: float) -> Tensor:
@@ -61,7 +62,8 @@ def adapted_thresholds(
     Both are loosened only as far as memberships are soft, so they tighten again as q sharpens.
     """
     size = len(similarity)
-    diagonal = torch.eye(size, dtype=torch.bool, device=similarity.device)
+    similarity = similarity[:SOUNDED_ROWS]
+    diagonal = torch.eye(len(similarity), size, dtype=torch.bool, device=similarity.device)
     share = LEAST_PAIRS * (size - 1) / n_clusters
     highest = similarity.masked_fill(diagonal, 0).topk(int(share) + 1).values[:, -1].mean()
     lowest = (

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from dcss.contracts import EncoderPair, Source
 from dcss.settings import Settings
-from dcss.training import devices, distributed
+from dcss.training import cores, devices, distributed
 from dcss.training.losses import log_memberships
 
 INFERENCE_BATCH, GPU_INFERENCE_BATCH = 1024, 16_384
@@ -18,7 +18,8 @@ def over_items(function: Callable[[Tensor], Sequence[Tensor]], indices: Tensor) 
     """A function's results for all the indices, in batches and with each rank taking its share."""
 
     def in_batches(share: Tensor) -> list[Tensor]:
-        return devices.in_chunks(function, share, INFERENCE_BATCH if share.is_cpu else GPU_INFERENCE_BATCH)
+        size = INFERENCE_BATCH if share.is_cpu else GPU_INFERENCE_BATCH
+        return devices.in_chunks(function, share, size, across_cores=torch.get_num_threads() == 1)
 
     return distributed.sharded(in_batches, indices)
 
@@ -76,14 +77,16 @@ class Network(nn.Module):
         self.eval()
         if indices is None:
             indices = torch.arange(len(source), device=self.centres.device)
-        return over_items(lambda part: (self.pair.encode(source.take(part)),), indices)[0]
+        with cores.threads(self.pair.is_light):
+            return over_items(lambda part: (self.pair.encode(source.take(part)),), indices)[0]
 
     @torch.no_grad()
     def reconstruct(self, source: Source) -> tuple[Tensor, Tensor]:
         """u and the error of all the items."""
         self.eval()
         everything = torch.arange(len(source), device=self.centres.device)
-        u, error = over_items(lambda part: self.pair(source.take(part)), everything)
+        with cores.threads(self.pair.is_light):
+            u, error = over_items(lambda part: self.pair(source.take(part)), everything)
         return u, error
 
     @torch.no_grad()

@@ -29,6 +29,7 @@ class Workspace:
     rows: Tensor
     settings: Settings
     autocast: torch.autocast
+    known_u: Tensor | None = None  # of all the training items, until the encoder changes
 
     def _forward(self, function: Callable[[Any], Sequence[Tensor]], indices: Tensor) -> Sequence[Tensor]:
         """Each rank takes its share of the batch, and all get the whole result."""
@@ -46,16 +47,22 @@ class Workspace:
         return self._forward(self.network.pair, indices)
 
     def embed(self) -> Tensor:
-        return self.network.embed(self.source, self.rows)
+        if self.known_u is None:
+            self.known_u = self.network.embed(self.source, self.rows)
+        return self.known_u
 
-    def batches(self, labels: Tensor | None = None) -> Sequence[Tensor]:
-        """One epoch. Given labels, it draws from small clusters more often."""
+    def usual_batches(self) -> float:
+        return max(LEAST_BATCHES, BATCHES_PER_ROOT * len(self.rows) ** 0.5)
+
+    def batches(self, labels: Tensor | None = None, effort: float = 1.0) -> Sequence[Tensor]:
+        """One epoch, or that multiple of an automatic one. Given labels, it favours small clusters."""
         self.network.train()
+        self.known_u = None
         size, settings, device = len(self.rows), self.settings, self.rows.device
         if settings.epoch_batches == "all":
             count, total = min(math.ceil(size / settings.batch_size), size // 2), size
         else:
-            automatic = max(LEAST_BATCHES, round(BATCHES_PER_ROOT * size**0.5))
+            automatic = max(1, round(effort * self.usual_batches()))
             count = automatic if settings.epoch_batches == "auto" else settings.epoch_batches
             total = count * min(settings.batch_size, size)
         if labels is not None and settings.balance:
@@ -99,6 +106,9 @@ class Phase:
     def p(self, u: Tensor, indices: Tensor | slice) -> Tensor:
         return self.network.log_p(u.detach()).exp()
 
+    def effort(self) -> float:
+        return 1.0
+
     def move_centres(self, u: Tensor) -> None:
         self.network.centres.copy_(losses.weighted_centres(u, self.p(u, slice(None)), self.settings.m))
 
@@ -111,7 +121,7 @@ class Phase1(Phase):
     def batches(self, epoch: int) -> Sequence[Tensor]:
         if epoch and epoch % self.settings.t1 == 0:
             self.move_centres(self.work.embed())
-        return self.work.batches(self.labels)
+        return self.work.batches(self.labels, self.effort())
 
     def losses(self, indices: Tensor) -> Steps:
         joint = self.settings.phase1_steps == "joint"
@@ -138,7 +148,7 @@ class Phase2(Phase):
         self.early = epoch < self.settings.t2
         if self.early and epoch and self.settings.phase2_moves_centres:
             self.move_centres(self.work.embed())
-        return self.work.batches(self.labels)
+        return self.work.batches(self.labels, self.effort())
 
     def losses(self, indices: Tensor) -> Steps:
         u = self.work.encode(indices)

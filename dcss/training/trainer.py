@@ -18,7 +18,7 @@ from dcss.partition.geometry import cluster_means, nearest_centres
 from dcss.partition.kmeans import kmeans
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.settings import Settings
-from dcss.training import devices, distributed, guided, randomness, stages, symptoms
+from dcss.training import cores, devices, distributed, guided, randomness, stages, symptoms
 from dcss.training.checkpoint import Checkpoint
 from dcss.training.loop import Adam, Metrics, Objective, Progress, train
 from dcss.training.network import Network
@@ -162,6 +162,7 @@ class Trainer:
             if distributed.agreed(not diverged and not swung and harm() <= harm_before):
                 return True
             self.network.load_state_dict(before)
+            self.work.known_u = None
             fault = (
                 "diverged" if diverged else "had a swinging loss" if swung else "merged or emptied clusters"
             )
@@ -176,6 +177,8 @@ class Trainer:
             f"{n}.{key}": value for n, each in enumerate(optimisers) for key, value in each.tensors().items()
         }
         history = self.checkpoint.begin(self.network.state_dict(), passing | objective.carried)
+        if history:
+            self.work.known_u = None
 
         def after_epoch(stage: str, done: int, total: int, metrics: Metrics) -> None:
             self.checkpoint.save(every=self.settings.checkpoint_seconds)
@@ -183,7 +186,10 @@ class Trainer:
 
         # A subclass may draw in ways of its own.
         is_explicit = vars(type(self.network.pair)).get("passes_generator")
-        with randomness.explicit() if is_explicit else nullcontext():
+        with (
+            cores.threads(self.network.pair.is_light),
+            randomness.explicit() if is_explicit else nullcontext(),
+        ):
             train(
                 objective, self.network, optimisers, epochs, self.settings.lr_schedule, after_epoch, history
             )

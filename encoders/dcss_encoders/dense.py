@@ -13,6 +13,8 @@ from dcss.partition.geometry import squared_distances
 from dcss.settings import Checked
 from dcss.training.randomness import generator
 
+LIGHT_NETWORK = 500_000  # parameters
+
 
 def perceptron(*widths: int) -> nn.Sequential:
     layers = [layer for a, b in pairwise(widths) for layer in (nn.Linear(a, b), nn.ReLU(inplace=True))]
@@ -21,7 +23,7 @@ def perceptron(*widths: int) -> nn.Sequential:
 
 @dataclass(frozen=True)
 class DenseOptions(Checked):
-    width: int = 256
+    width: int = 128
     depth: int = 2
     noise: float = 0.5  # added in training, as a share of the distance between nearest items
 
@@ -37,7 +39,15 @@ class DensePair(EncoderPair):
 
     Options = DenseOptions
     passes_generator = True
-    LARGE_K_DEFAULTS: ClassVar = {"depth": 1, "noise": 0.2}  # it must learn each cluster from few examples
+    GUIDED_DEFAULTS: ClassVar = {
+        "pretrain_lr": 8e-3,
+        "phase1_lr": 5e-3,
+        "phase2_lr": 2e-3,
+        "phase2_encoder_lr": 2e-3,
+    }
+    MEDIUM_K_DEFAULTS: ClassVar = {"width": 256}
+    # It must learn each cluster from few examples.
+    LARGE_K_DEFAULTS: ClassVar = {"width": 256, "depth": 1, "noise": 0.2}
     mean: Tensor
     spread: Tensor
     noise: Tensor
@@ -48,6 +58,7 @@ class DensePair(EncoderPair):
         self.options = options
         self.encoder = perceptron(size, *hidden, latent_dim)
         self.decoder = perceptron(latent_dim, *hidden[1:], size)
+        self.is_light = sum(weights.numel() for weights in self.parameters()) <= LIGHT_NETWORK
         self.register_buffer("mean", torch.zeros(size))
         self.register_buffer("spread", torch.ones(()))
         self.register_buffer("noise", torch.zeros(()))

@@ -8,7 +8,8 @@ import torch
 
 from dcss.contracts import Context, Features
 from dcss.partition.geometry import principal_axes
-from dcss_encoders.matrices import is_sparse, over_blocks, sample_rows
+from dcss_encoders import matrices
+from dcss_encoders.matrices import LazyRows, LazySource, filled, is_sparse, sample_rows
 
 EXACT_WIDTH = 1024  # beyond this the covariance matrix costs more than a randomised SVD
 
@@ -31,6 +32,8 @@ def leading_axes(rows: Any, mean: np.ndarray, count: int) -> np.ndarray:
 class Pca(Features):
     """Keeps the leading principal components, optionally with every row brought to length 1."""
 
+    is_light = True
+
     components: int = 128
     unit_length: bool = False
     whitening: float = 0.0  # 1 would give every component the same spread
@@ -49,10 +52,12 @@ class Pca(Features):
             self.axes = np.ascontiguousarray(axes, np.float32)
         return []
 
-    def transform(self, items: Any, context: Context) -> np.ndarray:
-        scores = np.empty((items.shape[0], (items if self.axes is None else self.axes).shape[1]), np.float32)
-        over_blocks(lambda rows: np.copyto(scores[rows], self._project(items[rows])), items)
-        return scores
+    def transform(self, items: Any, context: Context) -> Any:
+        """An array, or for a very long table a source."""
+        scores, width = LazyRows(items, self._project), (items if self.axes is None else self.axes).shape[1]
+        if isinstance(items, LazyRows) and items.shape[0] * width > matrices.MOST_HELD:
+            return LazySource(scores, {"shape": [width]})
+        return filled(scores, width)
 
     def _project(self, block: Any) -> np.ndarray:
         # In float64, so that equal rows stay equal wherever they stand in a block.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -37,6 +37,7 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 WORD_WEIGHT = 0.5  # of the TF-IDF components, against the sentence vector
 # Topics have wide borders, on which the phases go on gaining for longer.
 DENSE_EPOCHS = {"phase1_epochs": 10, "phase2_epochs": 16}
+DENSE_OPTIONS = {"width": 256}
 
 
 def surplus_copies(texts: list[str]) -> np.ndarray:
@@ -58,6 +59,7 @@ class Text(TextOptions, Recipe):
     prefix: str | None = None
     word_weight: float | None = None
     pretrained: bool = True
+    long_documents: Literal["auto", "whole", "excerpts"] = "auto"
 
     @staticmethod
     def recognises(data: Any) -> bool:
@@ -96,9 +98,10 @@ class Text(TextOptions, Recipe):
         ways: Callable[[Any], Sequence[Any]] = views.of_words
         if name != "tfidf":
             joined = WithWords(weight=WORD_WEIGHT if self.word_weight is None else self.word_weight)
-            vectors, ways = [columns, Sentences(name, prefix=self.prefix), joined], joined.views
+            sentences = Sentences(name, prefix=self.prefix, long_documents=self.long_documents)
+            vectors, ways = [columns, sentences, joined], joined.views
         if request.encoder not in ("transformer", "lstm"):
-            return Plan(vectors, "dense", settings=DENSE_EPOCHS, views=ways)
+            return Plan(vectors, "dense", DENSE_OPTIONS, DENSE_EPOCHS, views=ways)
         settings = {
             "batch_size": 128,
             "pretrain_epochs": 8,

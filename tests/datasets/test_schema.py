@@ -200,3 +200,12 @@ def test_blocks_make_no_difference(saved, rng, monkeypatch):
     monkeypatch.setattr("dcss_datasets.files.plain.CHUNK", 4096)
     values = read(saved(table.to_csv(index=False)), keep_wild=True).items.values
     np.testing.assert_array_equal(values, table.replace("$1,200.50", 1200.5).astype(float))
+
+
+@pytest.mark.parametrize("is_file", [False, True])
+def test_serial_numbers_in_any_order_are_no_measurement(tmp_path, rng, is_file):
+    table = pd.DataFrame(rng.normal(size=(300, 3)), columns=["a", "b", "c"])
+    table = table.assign(konto=5000 + rng.permutation(400)[:300], income=rng.permutation(90_000)[:300])
+    table.to_csv(tmp_path / "table.csv", index=False)
+    found = roles(read(tmp_path / "table.csv" if is_file else table))
+    assert (found["konto"], found["income"]) == ("unused", "number")

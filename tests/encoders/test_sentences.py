@@ -16,7 +16,7 @@ from dcss import InputError
 from dcss.contracts import Context
 from dcss_datasets.text.documents import Documents
 from dcss_encoders import hub
-from dcss_encoders.text.pieces import split_evenly
+from dcss_encoders.text.pieces import excerpts, split_evenly
 from dcss_encoders.text.sentences import Sentences
 from dcss_recipes.text import ENGLISH
 from helpers import TOPICS
@@ -142,3 +142,15 @@ def test_roberta_without_a_declared_length(tmp_path):
 def test_a_gated_model_asks_for_a_login():
     with pytest.raises(InputError, match="hf auth login"), hub.loading("some/model"):
         raise OSError("gated") from GatedRepoError.__new__(GatedRepoError)
+
+
+def test_excerpts_are_of_the_start_the_middle_and_the_end():
+    assert excerpts(list(range(100)), 8) == [[0, 1, 2, 3, 50, 51, 98, 99]]
+    assert excerpts(list(range(8)), 8) == [list(range(8))]
+
+
+@pytest.mark.parametrize(("count", "reading"), [(10, "whole"), (1000, "excerpts")])
+def test_only_a_costly_corpus_is_read_in_excerpts(count, reading):
+    step = Sentences(ENGLISH, long_documents="auto")
+    step.fit(Documents(["word " * 1000] * count), Context(torch.device("cpu")))
+    assert step.long_documents == reading

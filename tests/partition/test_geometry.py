@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from dcss.partition import geometry
 from dcss.partition.kmeans import kmeans
-from dcss.partition.neighbours import NeighbourGraph
+from dcss.partition.neighbours import NeighbourGraph, neighbours_by_cells
 from dcss.partition.sampling import covering_sample
 from helpers import accuracy
 
@@ -36,7 +36,7 @@ def test_distinct_rows():
 
 def test_a_sample_keeps_a_small_remote_group(rng):
     points = torch.tensor(np.r_[rng.normal(size=(20_000, 5)), rng.normal(30, 0.5, size=(20, 5))]).float()
-    sample = covering_sample(points, 2000)
+    sample = covering_sample(points, torch.arange(len(points)), 2000)
     assert len(sample.unique()) == 2000
     assert (sample >= 20_000).sum() == 20
 
@@ -53,3 +53,15 @@ def test_neighbours_are_exact(size, count, seed):
     distances = torch.cdist(points.double(), points.double()).fill_diagonal_(torch.inf)
     found = distances.gather(1, geometry.nearest_neighbours(points, count))
     torch.testing.assert_close(found, distances.sort(1).values[:, :count], atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("heap", [0, 5000])
+def test_the_cells_nearby_hold_most_neighbours_even_in_noise(heap):
+    points = torch.cat(
+        [torch.randn(7000 - heap, 12), 50 + 1e-2 * torch.randn(heap, 12), 99 + torch.randn(3, 12)]
+    )
+    found = neighbours_by_cells(points, 15)
+    exact = torch.from_numpy(NearestNeighbors(n_neighbors=15).fit(points.double()).kneighbors()[1])
+    assert (found != torch.arange(len(points))[:, None]).all()
+    assert (found[:, :, None] == exact[:, None])[: 7000 - heap].any(2).float().mean() > 0.85
+    assert ((points[found] - points[:, None])[:7000].norm(dim=2) < 20).all()

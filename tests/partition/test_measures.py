@@ -28,7 +28,7 @@ def test_the_silhouette_is_that_of_the_copies(rng):
 def test_the_relative_cut_by_hand():
     ties = sparse.coo_array(np.array([[0, 20, 0, 0], [20, 0, 4, 0], [0, 4, 0, 26], [0, 0, 26, 0]]))
     # Of 100 ties 8 cross and 2 are doubted, where two random halves would cut 50.
-    assert measures.relative_cut(ties, np.ones(4), np.array([0, 0, 1, 1])) == pytest.approx(10 / 50)
+    assert measures.relative_cuts(ties, np.ones(4), [np.array([0, 0, 1, 1])]) == pytest.approx([10 / 50])
 
 
 def test_wilks_lambda_by_hand():

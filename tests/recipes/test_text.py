@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import openpyxl
@@ -96,3 +98,12 @@ def test_only_the_chosen_layers_train(choices, trained):
     for name, before in load_transformer(ENGLISH, None).state_dict().items():
         should_move = any(layer in name for layer in trained) and "attention" not in name
         assert torch.equal(before, after[name]) != should_move, name
+
+
+def test_a_prediction_waits_for_no_needless_library(tmp_path):
+    dcss.DCSS(3).fit(tickets()[0]).save(tmp_path / "model")
+    (tmp_path / "new.txt").write_text("A sentence that no cache has seen\nand another one like it\n")
+    command = [sys.executable, "-X", "importtime", "-m", "dcss", "predict", "model", "new.txt"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert imported & {"tokenizers", "transformers", "sklearn"} == {"tokenizers"}

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 import dcss
+from dcss_encoders import matrices
 from dcss_encoders.dense import DenseOptions
 from dcss_encoders.tables.association import association, imputed
 from dcss_encoders.tables.pair import TabularPair
@@ -24,7 +26,7 @@ def segments():
 
 def test_segments_are_found_and_named_in_the_users_words(segments):
     model, table, truth = segments
-    assert adjusted_rand_score(truth, model.labels_) == 1
+    assert adjusted_rand_score(truth, model.labels_) == 100
     card = model.report().fit.description.cards[model.labels_[1]]
     assert card.name.startswith("plan: Firm") and "newsletter" not in card.summary
     shown = {label: value for label, value, _ in card.details[0].rows}
@@ -142,3 +144,16 @@ def test_the_run_shows_and_records_the_schema(dcss_command, tmp_path):
     assert schema["mood"]["levels"] == ["unhappy", "neutral", "very happy"]
     assert [schema[name]["weight"] for name in ("age", "plan", "spend")] == [0, 2, 1]
     assert "age" in pd.read_excel("out/assignments.xlsx", engine="openpyxl")
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_features_too_many_to_hold_are_computed_as_needed(tmp_path, monkeypatch, metric):
+    items, truth = make_blobs(3000, 40, centers=4, random_state=0)
+    np.save(tmp_path / "rows.npy", items)
+    monkeypatch.setattr(matrices, "MOST_HELD", 1000)
+    model = dcss.DCSS(4, settings={"metric": metric, "max_train_items": 100}).fit(tmp_path / "rows.npy")
+    assert isinstance(model.model_.source(model.model_.read(items)), matrices.LazySource)
+    assert accuracy(truth, model.labels_) == 100
+    assert model.merge(0, 1).report().title.startswith("3 clusters")
+    monkeypatch.undo()
+    np.testing.assert_allclose(model.transform(items), model.embedding_, atol=1e-4)

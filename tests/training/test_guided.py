@@ -8,9 +8,10 @@ from dcss.partition.evidence import Evidence, Pairs
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.settings import Settings
 from dcss.training.checkpoint import Checkpoint
-from dcss.training.guided import Targets
+from dcss.training.guided import Phase1, Targets
 from dcss.training.loop import no_progress
 from dcss.training.network import Network
+from dcss.training.stages import Workspace
 from dcss.training.trainer import Record, Trainer
 from dcss_encoders.dense import DenseOptions, DensePair
 
@@ -51,3 +52,16 @@ def test_given_pairs_decide_where_the_vote_is_split(side):
     )
     trainer.fit(graph, Evidence(groups, together, memberships, graph, given))
     assert network.labels(network.embed(source)).tolist() == torch.tensor([0, 1, side])[groups].tolist()
+
+
+@pytest.mark.parametrize(("misplaced", "batches"), [(0, 4), (175, 10), (700, 80), (2000, 320)])
+def test_an_epoch_is_as_long_as_the_misses_require(monkeypatch, misplaced, batches):
+    monkeypatch.setattr("dcss.training.guided.PROBED_ITEMS", 20_000)
+    sides = torch.arange(10_000) % 2
+    source, settings = TensorSource(sides[:, None] + 0.01 * torch.randn(10_000, 4)), Settings()
+    network = Network(DensePair(source.description, settings.latent_dim, DenseOptions()), 2, settings)
+    work = Workspace(network, source, torch.arange(10_000), settings, torch.autocast("cpu", enabled=False))
+    network.centres.copy_(work.embed()[:2])
+    sides[: 2 * misplaced] = 1 - sides[: 2 * misplaced]
+    evidence = Evidence.of_labels(sides, 2, NeighbourGraph(torch.zeros(10_000, 1, dtype=torch.long)))
+    assert len(Phase1(work, evidence).batches(0)) == batches

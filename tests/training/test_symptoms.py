@@ -43,6 +43,6 @@ def test_a_swinging_phase_is_redone_more_slowly(blobs, monkeypatch):
         return ((loss * next(factors, 1), parts) for loss, parts in honest(self, indices))
 
     monkeypatch.setattr(stages.Phase1, "losses", swinging)
-    model = DCSS(3, settings=QUICK).fit(blobs[0])
+    model = DCSS(3, settings=QUICK | {"epoch_batches": 6}).fit(blobs[0])
     assert "Phase 1 had a swinging loss and was undone, then tried more slowly." in model.notes_
     assert accuracy(blobs[1], model.labels_) == 100

@@ -58,9 +58,11 @@ def _modes(
     prefixes = [str(sources.name), str(targets.name)]
     if options.two_mode is not None:
         return prefixes if options.two_mode else None
-    shared = sources[sources.isin(targets)].head(1000)
+    if not _name_two_kinds(*prefixes):
+        return None
+    shared = sources[cells.are_among(sources, targets)].head(1000)
     are_numbered = len(shared) > 0 and shared.str.fullmatch(r"\s*\d+\s*").all()
-    return prefixes if are_numbered and _name_two_kinds(*prefixes) else None
+    return prefixes if are_numbered else None
 
 
 def edges_of(

@@ -53,10 +53,7 @@ def names_a_graph(data: Path | Table) -> bool:
     if table.shape[1] < 4 and data.path and "edges" in headings.words(data.path.name):
         return True
     ends = headings.named_ends(list(table.columns))
-    return bool(
-        ends
-        and cells.as_text(table[ends[0]].head(10**5)).isin(cells.as_text(table[ends[1]].head(10**5))).any()
-    )
+    return bool(ends and cells.are_among(*(cells.as_text(table[end].head(10**5)) for end in ends)).any())
 
 
 def may_be_edges(data: Any) -> bool:

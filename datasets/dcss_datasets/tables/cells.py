@@ -90,3 +90,8 @@ def first_object(column: pd.Series) -> Any:
     if column.dtype != object and not isinstance(column.dtype, pd.ArrowDtype):
         return None
     return next((cell for cell in column if not (types.is_scalar(cell) and pd.isna(cell))), None)
+
+
+def are_among(text: pd.Series, others: Any) -> pd.Series:
+    """Like `isin`, which on Arrow's strings takes a Python call for each of the others."""
+    return text.astype(object).isin(np.asarray(others, object))

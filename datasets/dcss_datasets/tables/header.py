@@ -10,6 +10,7 @@ from dcss.errors import InputError, listing
 from dcss_datasets.tables import cells, headings
 
 PEEK, SEEN_COLUMNS = 200, 60  # the rows and columns that are looked at
+MOST_ROWS = 10_000  # among which a first row may find its like
 MOST_SUBHEADERS, LONGEST_UNIT = 3, 12
 Row = list[str]
 
@@ -154,7 +155,9 @@ def _has_repeats(names: Row) -> bool:
 def find_header(rows: list[Row], stated: bool | None) -> Header:
     """From the first rows of a table. `stated` is the user's word on whether it has one."""
     start = _preamble(rows[:PEEK])
-    numbers = [number for number in range(start, len(rows)) if not _is_blank(rows[number])]
+    numbers = [
+        number for number in range(start, min(len(rows), start + MOST_ROWS)) if not _is_blank(rows[number])
+    ]
     if not numbers:
         return Header(len(rows))
     top, *rest = (rows[number] for number in numbers)

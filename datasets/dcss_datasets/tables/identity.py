@@ -12,6 +12,7 @@ from dcss_datasets.tables import cells, dates, headings, numbers
 from dcss_datasets.tables.columns import named_column
 
 LEAST_RISING = 100  # rows; in fewer, a sorted measurement may well have no ties
+LEAST_SERIAL = 50  # rows; in fewer, it may have none even within a narrow range
 MOSTLY_DISTINCT = 0.5  # of the rows; a column with fewer values groups them rather than names them
 
 
@@ -40,8 +41,19 @@ def _rises(column: pd.Series) -> bool:
     return bool(text.str.fullmatch(r"\d{1,18}").all() and (np.diff(text.astype("int64")) > 0).all())
 
 
+def _is_serial(column: pd.Series) -> bool:
+    """Whole numbers in any order that fill half of their range with no tie, as no measurement does."""
+    head = cells.filled_cells(column.head(40), 20)
+    if len(column) < LEAST_SERIAL or not all(cell.removesuffix(".0").isdecimal() for cell in head):
+        return False
+    values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+    return bool((values % 1 == 0).all() and np.ptp(values) < 2 * len(values) and pd.Index(values).is_unique)
+
+
 def is_code(column: pd.Series) -> bool:
-    """Digits that label rather than measure: with leading zeros, or counting the rows."""
+    """Digits that label rather than measure: with leading zeros, or numbering the rows."""
+    if _is_serial(column):
+        return True
     if not _first_digits(column):
         return False
     text = cells.arrow_text(column)

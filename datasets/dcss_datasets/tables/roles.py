@@ -36,6 +36,8 @@ def _plain_numbers(table: pd.DataFrame) -> Schema:
         return {}
     gaps, low = np.isnan(head), np.fmin.reduce(head)
     is_odd = gaps.all(0) | ((low > 1e7) & (low < 2e7 * 1.1)) | (np.diff(head, axis=0) == 1).all(0)
+    is_whole = (head % 1 == 0).all(0)
+    is_odd[is_whole] |= (np.diff(np.sort(head[:, is_whole], 0), axis=0) > 0).all(0)  # perhaps serial numbers
     is_flag = ((head == 0) | (head == 1) | gaps).all(0)
     if len(typed) > PEEK:
         is_flag[is_flag] = typed.loc[:, is_flag].fillna(0).astype(float).isin([0, 1]).all()

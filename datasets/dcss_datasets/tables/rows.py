@@ -60,7 +60,7 @@ def rows_of(
     schema |= dict(zip(used, found, strict=True))
     names = list(map(str, used)) if table.has_header else None
     if table.path and all(column.role == "number" for column in found):
-        frame = _sharing(frame, list(used), values)
+        frame = table.frame = _sharing(frame, list(used), values)
     matrix = Matrix(values, names, found, ids=list(map(str, keys)), table=frame, schema=schema)
     is_numbered = not keys and frame.index.equals(pd.RangeIndex(len(frame)))
     return matrix, None if is_numbered else identity.unique_ids(frame, keys, notes)

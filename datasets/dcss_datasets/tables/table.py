@@ -60,6 +60,10 @@ class Table:
             raise self._parsed
         return self._parsed
 
+    @frame.setter
+    def frame(self, equal: "pd.DataFrame") -> None:
+        self._parsed = equal
+
     @property
     def has_header(self) -> bool:
         return list(self.frame.columns) != list(range(self.frame.shape[1]))

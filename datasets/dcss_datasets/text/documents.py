@@ -1,9 +1,11 @@
 """Documents from a column of a table, the lines of a file, a folder of files, or a list."""
 
 import unicodedata
-from collections import Counter
+from array import array
+from collections import defaultdict
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -46,11 +48,17 @@ class Documents:
     @cached_property
     def word_counts(self) -> tuple[list[str], Any]:
         """All the words, and a CSR array of how often each document has them."""
-        from sklearn.feature_extraction import DictVectorizer
+        from scipy import sparse
 
-        counter = DictVectorizer(dtype=np.float32)
-        counts = counter.fit_transform(Counter(words.all_words(text)) for text in self.texts)
-        return counter.feature_names_, counts
+        number_of, numbers, starts = defaultdict[str, int](count().__next__), array("i"), [0]
+        for text in self.texts:
+            numbers.extend(map(number_of.__getitem__, words.all_words(text)))
+            starts.append(len(numbers))
+        vocabulary, shape = sorted(number_of), (len(self.texts), len(number_of))
+        counts = sparse.csr_array((np.ones(len(numbers), np.float32), np.asarray(numbers), starts), shape)
+        counts = counts[:, [number_of[word] for word in vocabulary]]
+        counts.sum_duplicates()
+        return vocabulary, counts
 
     @cached_property
     def content_counts(self) -> tuple[list[str], Any]:

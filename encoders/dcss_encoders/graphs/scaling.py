@@ -30,6 +30,8 @@ def are_counts(values: Any) -> bool:
 class NodeScale(Features):
     """Weighs counts by their rarity, scales other numbers, adds the categories, and keeps 128 components."""
 
+    is_light = True
+
     FORMER_NAMES: ClassVar = {"rarity": "idf"}
 
     idf: np.ndarray | None = None

@@ -11,6 +11,7 @@ from torch.nn.functional import embedding_bag, normalize
 
 from dcss.contracts import Context, Hierarchy
 from dcss.partition.geometry import cluster_means, distinct_rows, nearest_centres, principal_axes
+from dcss.training import cores
 from dcss_encoders.graphs import communities
 from dcss_encoders.graphs.known import KnownNodes
 from dcss_encoders.graphs.operators import Edges, community_eigenvectors
@@ -117,7 +118,7 @@ def links_unlike_nodes(edges: Edges, attributes: Tensor) -> bool:
 class Smoothing(KnownNodes):
     """Attributes smoothed over the graph, and its eigenvectors and communities where they say too little."""
 
-    extracts = True
+    extracts = is_light = True
     FORMER_NAMES: ClassVar = {"n_clusters": None}
 
     widths: list[int] = field(default_factory=list)  # of the parts of a vector, each of which is a view
@@ -144,6 +145,10 @@ class Smoothing(KnownNodes):
         return [self.share * view for view in attribute_views(edges, attributes)]
 
     def fit(self, items: Nodes, context: Context) -> list[str]:
+        with cores.threads(is_light=items.adjacency.nnz < MANY_EDGES):
+            return self._fit(items, context)
+
+    def _fit(self, items: Nodes, context: Context) -> list[str]:
         edges, notes = Edges(items.adjacency, context.device), list[str]()
         parts = [] if items.attributes is None else self._attribute_parts(edges, items, notes)
         names = ["its attributes and those around it"] if parts else []

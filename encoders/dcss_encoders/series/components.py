@@ -15,6 +15,8 @@ from dcss_encoders.series.convolutions import PATTERNS
 class PatternComponents(Features):
     """The leading components of how often patterns occur, beside those of where they occur."""
 
+    is_light = True
+
     how_often_mean: np.ndarray | None = None
     how_often_axes: np.ndarray | None = None
     where_mean: np.ndarray | None = None

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from dcss.contracts import Context, Features
+from dcss.training import devices
 from dcss_encoders.series.source import SeriesSource
 
 TAPS, KERNELS, DILATIONS = 9, 168, 8
@@ -35,7 +36,7 @@ def random_kernels(channels: int) -> Tensor:
 class RandomConvolutions(Features):
     """Random dilated convolutions: how often, and roughly where, each of 1,344 patterns occurs."""
 
-    extracts = True
+    extracts = is_light = True
 
     masks: bool = False  # whether a pattern on a missing channel is NaN
     positions: int = 0
@@ -84,15 +85,15 @@ class RandomConvolutions(Features):
 
         channels = kernels.unflatten(1, (TAPS, -1)).abs().sum(1).transpose(0, 1).flatten(1)  # of each pattern
 
-        features = torch.empty(len(indices), len(WAVES) * PATTERNS, dtype=torch.float16)
-        # On a CPU, a batch's answers should fit in the cache.
-        batch = max(1, (2**10 if device.type == "cpu" else 2**16) // self.positions)
-        for part, rows in zip(indices.split(batch), features.split(batch), strict=True):
+        def of_series(part: Tensor) -> list[Tensor]:
             places = (where * source.lengths[part, None]).long()[:, None, :, None]
             windows = source.at(part, places + offsets).values.flatten(3)
             signs = (windows @ kernels).sub_(thresholds[:, None]).sign_()
             pooled = (waves @ signs).transpose(1, 2).flatten(2) / spreads
             if self.masks:
                 pooled.masked_fill_((source.absent[part].float() @ channels > 0)[:, None], torch.nan)
-            rows.copy_(pooled.flatten(1))
-        return features.numpy()
+            return [pooled.flatten(1).half().cpu()]
+
+        # On a CPU, a batch's answers should fit in the cache.
+        batch = max(1, (2**10 if device.type == "cpu" else 2**16) // self.positions)
+        return devices.in_chunks(of_series, indices, batch, across_cores=True)[0].numpy()

@@ -16,6 +16,8 @@ LEAST_WHOLE = 0.3  # the share of rows without gaps from which those alone are l
 class LowRankFill(Features):
     """Each NaN gets its expected value under probabilistic PCA."""
 
+    is_light = True
+
     mean: np.ndarray | None = None
     loadings: np.ndarray | None = None
     noise: float = 1.0

@@ -24,12 +24,14 @@ def _by_channel(source: SeriesSource, summary: Callable[[Tensor], Tensor]) -> np
         return [summary(rows).masked_fill(source.absent[rows, :, None], torch.nan).flatten(1)]
 
     size = max(1, CELLS // (source.description["length"] * source.description["channels"]))
-    return devices.in_chunks(masked, torch.arange(len(source)), size)[0].numpy()
+    return devices.in_chunks(masked, torch.arange(len(source)), size, across_cores=True)[0].numpy()
 
 
 @dataclass
 class Differences(Features):
     """How fast each series changes, at each step."""
+
+    is_light = True
 
     spreads: np.ndarray | None = None
 
@@ -51,6 +53,8 @@ class Differences(Features):
 @dataclass
 class Outline(Features):
     """Each series averaged down, and its mean course over each of these periods, such as a day's steps."""
+
+    is_light = True
 
     periods: list[float] = field(default_factory=list)
     length: int = 0
@@ -78,6 +82,8 @@ class Outline(Features):
 @dataclass
 class Spectrum(Features):
     """The log of the power in bands of frequency that widen geometrically."""
+
+    is_light = True
 
     length: int = 0
     floors: np.ndarray | None = None

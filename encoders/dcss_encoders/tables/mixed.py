@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from dcss.contracts import Context, Features, TensorSource
+from dcss.contracts import Context, Features, Source, TensorSource
 from dcss.errors import listing
 from dcss.partition.geometry import principal_scores
 from dcss.partition.judge import Priors
-from dcss_encoders.matrices import is_sparse, over_blocks, sample_rows
+from dcss_encoders import matrices
+from dcss_encoders.matrices import LazyRows, LazySource, filled, is_sparse, sample_rows
 from dcss_encoders.scaling import scales_differ
 from dcss_encoders.tables.association import (
     association,
@@ -162,23 +163,21 @@ class Mixed(Features):
             f"Gave little weight to {listing(light)}, which other columns hardly bear out (--weight sets it)."
         ]
 
-    def transform(self, items: Any, context: Context) -> TensorSource:
-        vectors = np.empty((items.shape[0], len(self.owners)), np.float32)
+    def _weighted(self, rows: Any) -> np.ndarray:
+        centred = (self._spread(_dense(rows)) - self.means) / self.spreads
+        return imputed(centred.clip(*self.bounds), self.precision).clip(*self.bounds) * self.weights
 
-        def fill(rows: slice) -> None:
-            centred = (self._spread(_dense(items[rows])) - self.means) / self.spreads
-            vectors[rows] = (
-                imputed(centred.clip(*self.bounds), self.precision).clip(*self.bounds) * self.weights
-            )
-
-        over_blocks(fill, vectors)
+    def transform(self, items: Any, context: Context) -> Source:
         starts, sizes = np.unique(self.owners, return_index=True, return_counts=True)[1:]
         spans = [
             [int(start), int(size)]
             for start, size in zip(starts, sizes, strict=True)
             if not np.isnan(self.levels[start])
         ]
-        return TensorSource(torch.from_numpy(vectors), categories=spans)
+        vectors, width = LazyRows(items, self._weighted), len(self.owners)
+        if items.shape[0] * width > matrices.MOST_HELD:
+            return LazySource(vectors, {"categories": spans, "shape": [width]})
+        return TensorSource(torch.from_numpy(filled(vectors, width)), categories=spans)
 
     def _dithered(self, vectors: Tensor) -> Tensor:
         """Few-valued columns are spread over their steps, whose gaps would pass for those of clusters.

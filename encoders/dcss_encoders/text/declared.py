@@ -49,9 +49,21 @@ class Declared:
     name: str
     revision: str | None
 
-    def _json(self, file: str) -> Any:
+    def config(self, file: str) -> Any:
         path = hub.optional_file(self.name, file, self.revision)
         return json.loads(path.read_bytes()) if path else {}
+
+    def tokenizer(self, module: str) -> Any:
+        """The tokenizers library's own, which neither pads nor cuts; or None."""
+        from tokenizers import Tokenizer
+
+        file = hub.optional_file(self.name, str(PurePosixPath(module, "tokenizer.json")), self.revision)
+        if file is None:
+            return None
+        tokenizer = Tokenizer.from_file(str(file))
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
 
     def weights(self, module: str) -> dict[str, Tensor]:
         if file := hub.optional_file(
@@ -67,7 +79,7 @@ class Declared:
 
     def __post_init__(self) -> None:
         self.modules = [
-            (entry["type"].rpartition(".")[2], entry["path"]) for entry in self._json("modules.json")
+            (entry["type"].rpartition(".")[2], entry["path"]) for entry in self.config("modules.json")
         ]
         for kind, path in self.modules:
             if kind not in ("Transformer", "Pooling", "Dense", "Normalize", "StaticEmbedding") or (
@@ -76,7 +88,7 @@ class Declared:
                 raise InputError(f"{self.name} has a module {kind!r} that dcss cannot run.")
         self.static = next((path for kind, path in self.modules if kind == "StaticEmbedding"), None)
         pooling: dict[str, Any] = next(
-            (self._json(f"{path}/config.json") for kind, path in self.modules if kind == "Pooling"), {}
+            (self.config(f"{path}/config.json") for kind, path in self.modules if kind == "Pooling"), {}
         )
         modes = pooling.get("pooling_mode") or [
             m for key, m in OLDER_KEYS.items() if pooling.get(f"pooling_mode_{key}")
@@ -85,12 +97,12 @@ class Declared:
         if unknown := set(self.modes) - set(OLDER_KEYS.values()):
             raise InputError(f"{self.name} pools its tokens by {unknown.pop()!r}, which dcss cannot do.")
         self.pools_prefix: bool = pooling.get("include_prompt", True)
-        reading = self._json("sentence_bert_config.json")
+        reading = self.config("sentence_bert_config.json")
         self.window: int | None = reading.get("max_seq_length")
         self.lower_case: bool = reading.get("do_lower_case", False)
 
     def prefix(self) -> str:
-        general = self._json("config_sentence_transformers.json")
+        general = self.config("config_sentence_transformers.json")
         prompts = {key.lower(): text for key, text in (general.get("prompts") or {}).items()}
         # E5 models declare their prefix only in their cards, which ask for this one in clustering.
         usual = "query: " if re.search(r"\be5-(small|base|large)(-v2)?$", self.name) else ""
@@ -107,7 +119,7 @@ class Declared:
             if kind == "Normalize":
                 layers.append(UnitLength())
             elif kind == "Dense":
-                config = self._json(f"{path}/config.json")
+                config = self.config(f"{path}/config.json")
                 activation = config.get("activation_function", "Tanh").rpartition(".")[2]
                 if config.get("use_residual") or activation not in ("Tanh", "Identity", "ReLU", "GELU"):
                     raise InputError(f"{self.name} has a dense layer that dcss cannot run.")

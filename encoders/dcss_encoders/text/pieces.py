@@ -1,13 +1,14 @@
 """Documents as pieces of tokens that fit a model's window, and batches of pieces of like length."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
 Pieces = list[list[int]]  # of one document
+Tokenize = Callable[[list[str], bool], list[list[int]]]  # from texts, with or without the special tokens
+Divide = Callable[[list[int], int], Pieces]  # from tokens and the room in a piece
 
 
 def split_evenly(tokens: list[int], room: int) -> Pieces:
@@ -15,30 +16,30 @@ def split_evenly(tokens: list[int], room: int) -> Pieces:
     return [tokens[len(tokens) * n // count : len(tokens) * (n + 1) // count] for n in range(count)]
 
 
+def excerpts(tokens: list[int], room: int) -> Pieces:
+    """One piece: half of it from the start, and a quarter each from the middle and the end."""
+    if len(tokens) <= room or room < 4:
+        return [tokens[:room]]
+    half, quarter = room // 2, (room - room // 2) // 2
+    middle = (half + len(tokens) - quarter) // 2 - quarter // 2
+    return [tokens[:half] + tokens[middle : middle + quarter] + tokens[-quarter:]]
+
+
 class Splitter:
     """Every piece gets the model's special tokens and the prefix."""
 
-    def __init__(self, tokenizer: Any, prefix: str, window: int) -> None:
-        self.tokenizer, self.prefix = tokenizer, prefix
-        framed, bare = (tokenizer("a", add_special_tokens=special)["input_ids"] for special in (True, False))
+    def __init__(self, tokenize: Tokenize, prefix: str, window: int, padding: int = 0) -> None:
+        self.tokenize, self.prefix, self.padding = tokenize, prefix, padding
+        framed, bare = (tokenize(["a"], special)[0] for special in (True, False))
         start = framed.index(bare[0])
         self.opening, self.closing = framed[:start], framed[start + len(bare) :]
-        self.prefix_length = len(tokenizer(prefix.rstrip(), add_special_tokens=False)["input_ids"])
+        self.prefix_length = len(tokenize([prefix.rstrip()], False)[0])
         self.room = max(1, window - len(self.opening) - len(self.closing) - self.prefix_length)
 
-    def __call__(self, texts: Sequence[str]) -> list[Pieces]:
-        rows = self.tokenizer(
-            [self.prefix + text for text in texts],
-            add_special_tokens=False,
-            return_attention_mask=False,
-            verbose=False,
-        )["input_ids"]
-        cut = self.prefix_length
+    def __call__(self, texts: Sequence[str], divide: Divide = split_evenly) -> list[Pieces]:
+        rows, cut = self.tokenize([self.prefix + text for text in texts], False), self.prefix_length
         return [
-            [
-                self.opening + row[:cut] + part + self.closing or [0]
-                for part in split_evenly(row[cut:], self.room)
-            ]
+            [self.opening + row[:cut] + part + self.closing or [0] for part in divide(row[cut:], self.room)]
             for row in rows
         ]
 
@@ -63,4 +64,4 @@ def padded(pieces: Pieces, padding: int, device: torch.device) -> tuple[Tensor, 
 
 def token_budget(device: torch.device) -> int:
     """Small batches stay within a CPU's cache."""
-    return 1024 if device.type == "cpu" else 32_768
+    return 512 if device.type == "cpu" else 32_768

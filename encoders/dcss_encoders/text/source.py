@@ -67,11 +67,11 @@ class Tokens(TextModel):
 
         hub.check_unchanged(self.name, self.revision)
         declared = Declared(self.name, self.revision)
-        split = self.splitter(declared)
+        split = self.splitter(declared, tokenizer := self.tokenizer())
         config = transformers.AutoConfig.from_pretrained(self.name, **hub.safely(self.revision))
         description = {
-            "vocabulary": len(split.tokenizer),
-            "padding": split.tokenizer.pad_token_id or 0,
+            "vocabulary": len(tokenizer),
+            "padding": split.padding,
             "pretrained": [self.name, self.revision],
             "config": json.loads(config.to_json_string()),
             "pooling": declared.modes[0],

@@ -20,7 +20,7 @@ MOST_WORDS = 20_000
 class Tfidf(Features):
     """The leading components of TF-IDF. It needs no download."""
 
-    extracts = True
+    extracts = is_light = True
     FORMER_NAMES: ClassVar = {"rarity": "idf"}
 
     components: int = 48
@@ -35,6 +35,7 @@ class Tfidf(Features):
 
     def _learn(self, documents: Any) -> bool:
         from sklearn.feature_extraction.text import TfidfTransformer
+        from sklearn.preprocessing import normalize
 
         words, counts = documents.content_counts
         holders = np.bincount(counts.indices, minlength=len(words))
@@ -42,21 +43,22 @@ class Tfidf(Features):
         if len(kept):
             self.words = [words[number] for number in kept]
             self.idf = TfidfTransformer().fit(counts[:, kept]).idf_
-            rows = self._weighted(documents)[:: max(1, counts.shape[0] // 50_000)]
+            rows = normalize(self._weighted(documents)[:: max(1, counts.shape[0] // 50_000)])
             axes = leading_axes(rows, np.zeros(len(kept)), self.components)
             self.axes = np.ascontiguousarray(axes, np.float32)
         return bool(len(kept))
 
     def _weighted(self, documents: Any) -> Any:
+        """With the saved weights, so that a prediction need not wait for scikit-learn's import."""
         from scipy import sparse
-        from sklearn.feature_extraction.text import TfidfTransformer
 
+        assert self.idf is not None
         words, counts = documents.word_counts
         place_of = {word: place for place, word in enumerate(words)}
         padded = sparse.hstack([counts, sparse.csr_array((counts.shape[0], 1))], "csr", np.float64)
-        weighting = TfidfTransformer(sublinear_tf=True)
-        weighting.idf_ = self.idf
-        return weighting.transform(padded[:, [place_of.get(word, len(words)) for word in self.words]])
+        rows = padded[:, [place_of.get(word, len(words)) for word in self.words]]
+        rows.data = (1 + np.log(rows.data)) * np.take(self.idf, rows.indices)
+        return rows
 
     def transform(self, items: Any, context: Context) -> np.ndarray:
         return unit_rows(self._weighted(items) @ self.axes).astype(np.float32)

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from dcss.contracts import Context, Features
 from dcss.errors import InputError, unknown_name
 from dcss.io.cache import cached_rows
-from dcss.training import devices, randomness
+from dcss.training import cores, devices, randomness
 from dcss_encoders import hub
 from dcss_encoders.vision.pixels import Pictures
 from dcss_encoders.vision.pooling import PublishedPooling
@@ -29,7 +29,7 @@ class Backbone:
 class Extractor(Features):
     """A frozen network. It is loaded only when the cache lacks some of the pictures."""
 
-    extracts = is_costly = True
+    extracts = is_light = is_costly = True
 
     @abstractmethod
     def identity(self) -> Any:
@@ -54,7 +54,7 @@ class Extractor(Features):
                     return [network(batch.to(device)).flatten(1).float().cpu()]
 
             # Small chunks stay within a CPU's cache.
-            for batch in items.in_parallel(load, indices, 16 * torch.get_num_threads() if on_cpu else 128):
+            for batch in items.in_parallel(load, indices, 16 * cores.available() if on_cpu else 128):
                 (rows,) = devices.in_chunks(features, torch.cat(batch), 4 if on_cpu else 128, on_cpu)
                 yield torch.stack([own.mean(0) for own in rows.split(list(map(len, batch)))]).numpy()
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import affine_grid, grid_sample, normalize, pad
+from torch.nn.functional import grid_sample, normalize, pad
 
 from dcss.contracts import Context, Features
+from dcss.training import devices
 from dcss_encoders.vision.pixels import Pictures, batches, gathered
 
 SIDE, CELLS, DIRECTIONS, BLUR = 28, 9, 8, 2.0
+BATCH, CPU_CHUNK = 8192, 64  # pictures; a chunk stays within a CPU's cache
 
 
 def upright(batch: Tensor) -> Tensor:
@@ -22,9 +24,9 @@ def upright(batch: Tensor) -> Tensor:
     x, y = mass.sum(1) @ across, mass.sum(2) @ across
     dx, dy = across - x[:, None, None], across[:, None] - y[:, None, None]
     slant = ((mass * dx * dy).sum((1, 2)) / ((mass * dy * dy).sum((1, 2)) + 1e-4)).clamp(-1, 1)
-    one = torch.ones_like(x)
-    shear = torch.stack([one, slant, x, 0 * one, one, y], 1).view(-1, 2, 3)
-    return grid_sample(batch, affine_grid(shear, list(batch.shape), align_corners=False), align_corners=False)
+    down = (across + y[:, None])[:, :, None]
+    along = across + (slant[:, None] * across + x[:, None])[:, :, None]
+    return grid_sample(batch, torch.stack([along, down.expand_as(along)], 3), align_corners=False)
 
 
 def pooled_orientations(batch: Tensor) -> Tensor:
@@ -38,14 +40,16 @@ def pooled_orientations(batch: Tensor) -> Tensor:
     rise /= (dx.hypot(dy) + 1e-6) ** 3
     pixel, cell = ((torch.arange(count, device=batch.device) + 0.5) * SIDE / count for count in (SIDE, CELLS))
     window = (-((pixel - cell[:, None]) ** 2) / (2 * BLUR**2)).exp()
-    return normalize((window @ (rise @ window.T)).flatten(1).sqrt())
+    window *= window > 1e-12  # or products too small for float32 would slow the sums down
+    pooled = ((rise @ window.T).mT.contiguous() @ window.T).mT
+    return normalize(pooled.flatten(1).sqrt())
 
 
 @dataclass
 class Hog(Features):
     """Pooled gradient orientations; the default for small grey pictures."""
 
-    extracts = True
+    extracts = is_light = True
 
     channels: int = 1
     background: float = 0.0
@@ -62,9 +66,13 @@ class Hog(Features):
         return [f"Took features from gradient orientations{how}."]
 
     def transform(self, items: Pictures, context: Context) -> np.ndarray:
-        def features(batch: Tensor) -> Tensor:
-            batch = batch.to(context.device) - self.background
-            return pooled_orientations(upright(batch) if self.centred else batch)
+        def features(batch: Tensor) -> list[Tensor]:
+            batch = batch - self.background
+            return [pooled_orientations(upright(batch) if self.centred else batch)]
 
-        parts = map(features, batches(items, [self.channels, SIDE, SIDE]))
+        size = CPU_CHUNK if context.device.type == "cpu" else BATCH
+        parts = (
+            devices.in_chunks(features, batch.to(context.device), size, across_cores=True)[0]
+            for batch in batches(items, [self.channels, SIDE, SIDE], BATCH)
+        )
         return gathered(parts, len(items), torch.float32).numpy()

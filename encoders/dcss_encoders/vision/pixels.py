@@ -44,10 +44,10 @@ def _conformed(values: np.ndarray, shape: Sequence[int]) -> Tensor:
     return batch.expand(-1, channels, -1, -1)
 
 
-def batches(pictures: Pictures, shape: Sequence[int]) -> Iterator[Tensor]:
+def batches(pictures: Pictures, shape: Sequence[int], size: int = 256) -> Iterator[Tensor]:
     """All the pictures as [B, channels, height, width], from 0 to 1."""
     if isinstance(pictures.items, np.ndarray):
-        step = max(1, min(256, 2**24 // pictures.items[0].size))
+        step = max(1, min(size, 2**24 // pictures.items[0].size))
         for first in range(0, len(pictures), step):
             yield _conformed(pictures.values(slice(first, first + step)), shape)
         return
@@ -55,7 +55,7 @@ def batches(pictures: Pictures, shape: Sequence[int]) -> Iterator[Tensor]:
     def load(index: int) -> Tensor:
         return _conformed(pictures.values(index, 2 * max(shape[1:]))[None], shape)
 
-    yield from map(torch.cat, pictures.in_parallel(load, range(len(pictures)), 256))
+    yield from map(torch.cat, pictures.in_parallel(load, range(len(pictures)), size))
 
 
 def gathered(parts: Iterator[Tensor], count: int, dtype: torch.dtype) -> Tensor:
