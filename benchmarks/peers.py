@@ -22,11 +22,15 @@ def kmeans(points: np.ndarray, count: int, seed: int) -> np.ndarray:
     return KMeans(count, n_init=10, random_state=seed).fit_predict(points)
 
 
-def umap_kmeans(points: np.ndarray, count: int, seed: int) -> np.ndarray:
+def umap(points: np.ndarray) -> np.ndarray:
     from umap import UMAP
 
     # A seed would hold UMAP to one core.
-    return kmeans(UMAP(n_components=10, min_dist=0).fit_transform(points), count, seed)
+    return UMAP(n_components=10, min_dist=0).fit_transform(points)
+
+
+def umap_kmeans(points: np.ndarray, count: int, seed: int) -> np.ndarray:
+    return kmeans(umap(points), count, seed)
 
 
 def evoc(points: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -89,6 +93,14 @@ def bertopic(documents: Any, count: int, seed: int) -> Any:
     return model.reduce_outliers(texts, topics, strategy="c-tf-idf") if -1 in topics else topics
 
 
+def sentence_transformers(documents: Any, count: int, seed: int) -> np.ndarray:
+    """With its defaults, which read the first 256 tokens; and then k-means."""
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
+    return kmeans(model.encode(documents["text"].tolist()), count, seed)
+
+
 Peer = tuple[Callable[[Path], Any], Callable[[Any, int, int], Any]]
 PEERS: dict[str, dict[str, Peer]] = {
     "vectors": {
@@ -100,7 +112,7 @@ PEERS: dict[str, dict[str, Peer]] = {
     "images": {"umap-kmeans": (rows, umap_kmeans), "evoc": (rows, evoc), "idec": (rows, idec)},
     "timeseries": {"kshape": (wide_series, kshape), "kasba": (wide_series, kasba)},
     "graph": {"leiden": (table, leiden)},
-    "text": {"bertopic": (table, bertopic)},
+    "text": {"bertopic": (table, bertopic), "sentence-transformers": (table, sentence_transformers)},
 }
 
 if __name__ == "__main__":

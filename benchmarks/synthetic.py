@@ -38,14 +38,16 @@ def planted(args: argparse.Namespace, rng: np.random.Generator) -> np.ndarray:
 
 
 def vectors(args: argparse.Namespace, rng: np.random.Generator) -> np.ndarray:
-    """Unit rows of 384 values, like sentence embeddings: overlapping clusters of very unequal sizes."""
+    """Unit rows, like sentence embeddings: overlapping clusters of very unequal sizes."""
     shares = np.geomspace(1, 10, args.clusters)
     labels = rng.choice(args.clusters, args.items, p=shares / shares.sum())
-    centres, mixer = rng.normal(size=(args.clusters, 48)), rng.normal(size=(48, 384)) / 7
-    rows = np.lib.format.open_memmap(args.out, "w+", np.float32, (args.items, 384))
+    centres, mixer = rng.normal(size=(args.clusters, 48)), rng.normal(size=(48, args.width)) / 7
+    rows = np.lib.format.open_memmap(args.out, "w+", np.float32, (args.items, args.width))
     for first in range(0, args.items, 50_000):
         part = centres[labels[first : first + 50_000]]
-        part = (part + 1.2 * rng.normal(size=part.shape)) @ mixer + rng.normal(0, 0.5, (len(part), 384))
+        part = (part + 1.2 * rng.normal(size=part.shape)) @ mixer + rng.normal(
+            0, 0.5, (len(part), args.width)
+        )
         rows[first : first + len(part)] = part / np.linalg.norm(part, axis=1, keepdims=True)
     return labels
 
@@ -57,6 +59,7 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--items", type=int, default=10_000)
     parser.add_argument("--clusters", type=int, default=50)
+    parser.add_argument("--width", type=int, default=384, help="of a vector")
     parser.add_argument("--mixing", type=float, default=0.2)
     args = parser.parse_args()
     labels = makers[args.kind](args, np.random.default_rng(0))
