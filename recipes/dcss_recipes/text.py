@@ -22,6 +22,7 @@ from dcss.contracts import (
 )
 from dcss.errors import unknown_name
 from dcss.io.files import Content
+from dcss.partition.judge import Priors
 from dcss_datasets.files import arrays
 from dcss_datasets.tables.table import Table, open_tables
 from dcss_datasets.text.options import TextOptions
@@ -37,6 +38,7 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 WORD_WEIGHT = 0.5  # of the TF-IDF components, against the sentence vector
 # Topics have wide borders, on which the phases go on gaining for longer.
 DENSE_EPOCHS = {"phase1_epochs": 10, "phase2_epochs": 16}
+TOPICS = Priors(evenness=2)  # or stock phrases and near copies would splinter off as topics of their own
 DENSE_OPTIONS = {"width": 256}
 
 
@@ -81,7 +83,7 @@ class Text(TextOptions, Recipe):
         )
 
     def plan(self, dataset: Dataset, request: Request) -> Plan:
-        plan = self._plan(dataset, request)
+        plan = replace(self._plan(dataset, request), priors=lambda: TOPICS)
         if not dataset.items.non_answers:
             return plan
         return replace(plan, keeps_copies=True, left_out=partial(surplus_copies, dataset.items.texts))

@@ -68,11 +68,11 @@ def cluster_volumes(graph: Graph, labels: np.ndarray, count: int) -> tuple[np.nd
 
 def cluster_links(graph: Graph, labels: np.ndarray) -> list[tuple[int, int, float]]:
     """The weight of the edges between each two clusters that have any, the highest first."""
-    from scipy import sparse
-
-    members = sparse.csr_array((np.ones(len(labels)), (np.arange(len(labels)), labels)))
-    between = sparse.triu(members.T @ graph.adjacency @ members, 1).tocoo()
-    links = zip(between.row.tolist(), between.col.tolist(), between.data.tolist(), strict=True)
+    edges, count = graph.adjacency.tocoo(copy=False), int(labels.max()) + 1
+    sums = np.bincount(labels[edges.row] * count + labels[edges.col], edges.data, count**2)
+    between = np.triu(sums.reshape(count, count), 1)
+    first, second = between.nonzero()
+    links = zip(first.tolist(), second.tolist(), between[first, second].tolist(), strict=True)
     return sorted(links, key=lambda link: -link[2])
 
 

@@ -46,6 +46,8 @@ def _is_serial(column: pd.Series) -> bool:
     head = cells.filled_cells(column.head(40), 20)
     if len(column) < LEAST_SERIAL or not all(cell.removesuffix(".0").isdecimal() for cell in head):
         return False
+    if not column.head(10_000).is_unique:
+        return False
     values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
     return bool((values % 1 == 0).all() and np.ptp(values) < 2 * len(values) and pd.Index(values).is_unique)
 

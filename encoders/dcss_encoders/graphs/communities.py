@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-import torch
 
 from dcss.choices import MOST_CLUSTERS
 from dcss.contracts import Hierarchy
+from dcss.training.randomness import new_seed
 
 ISLAND = 0.1  # a component with less than this share of the largest one's nodes
 LEEWAY = 0.004  # of modularity, which the best level may have below Leiden's
@@ -17,7 +17,8 @@ MOST_TRIALS = 8
 def components(adjacency: Any) -> np.ndarray:
     from scipy.sparse.csgraph import connected_components
 
-    return connected_components(adjacency, directed=False)[1].astype(np.int64)
+    # In a symmetric matrix they are the strong ones, which are found without transposing it.
+    return connected_components(adjacency, connection="strong")[1].astype(np.int64)
 
 
 def are_islands(parts: np.ndarray) -> np.ndarray:
@@ -26,7 +27,7 @@ def are_islands(parts: np.ndarray) -> np.ndarray:
     return (sizes[parts] < ISLAND * sizes.max()) | (sizes[parts] == 1)
 
 
-def leiden(adjacency: Any, resolution: float = 1.0, thorough: bool = True) -> np.ndarray:
+def leiden(adjacency: Any, seed: int, resolution: float = 1.0, thorough: bool = True) -> np.ndarray:
     from graspologic_native import leiden_csr
 
     trials = int(np.clip(EFFORT // adjacency.nnz, 1, MOST_TRIALS)) if thorough else 1
@@ -36,8 +37,8 @@ def leiden(adjacency: Any, resolution: float = 1.0, thorough: bool = True) -> np
         adjacency.data.astype(np.float64),
         adjacency.shape[0],
         resolution=resolution,
-        iterations=3 if thorough else 1,
-        seed=int(torch.randint(2**31, ())),
+        iterations=(3 if adjacency.nnz < EFFORT else 2) if thorough else 1,
+        seed=seed,
         trials=trials,
     )[1]
     return np.array([found[node] for node in range(adjacency.shape[0])])
@@ -111,7 +112,7 @@ def reconciled(adjacency: Any, labels: np.ndarray, is_trained: np.ndarray) -> Hi
 
     An island is a cluster of its own, as far as there are numbers for them. A lone node is left open.
     """
-    communities, parts = leiden(adjacency), components(adjacency)
+    communities, parts = leiden(adjacency, new_seed()), components(adjacency)
     best, is_lone = modularity(adjacency, communities), np.bincount(parts)[parts] == 1
     for may_split in (True, False):
         snapped = _snapped(np.where(are_islands(parts), 0, labels), communities, may_split)

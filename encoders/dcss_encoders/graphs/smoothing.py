@@ -12,9 +12,10 @@ from torch.nn.functional import embedding_bag, normalize
 from dcss.contracts import Context, Hierarchy
 from dcss.partition.geometry import cluster_means, distinct_rows, nearest_centres, principal_axes
 from dcss.training import cores
+from dcss.training.randomness import new_seed
 from dcss_encoders.graphs import communities
 from dcss_encoders.graphs.known import KnownNodes
-from dcss_encoders.graphs.operators import Edges, community_eigenvectors
+from dcss_encoders.graphs.operators import MOST_VECTORS, Edges, community_eigenvectors
 from dcss_encoders.graphs.scaling import Nodes
 from dcss_encoders.views import half_whitened
 
@@ -32,10 +33,10 @@ RESOLUTIONS, MANY_EDGES = (0.5, 0.7, 1, 1, 1.4, 2), 10**6  # of Leiden; with so 
 TWINS = 2000  # with fewer distinct vectors, not every K could be given
 
 
-def structural_views(adjacency: Any, device: torch.device) -> list[Tensor]:
+def structural_views(adjacency: Any, device: torch.device) -> tuple[list[Tensor], int]:
     """Communities of like strength need their eigenvectors alike; nested ones need the first most.
 
-    Islands are left at 0, since each clique would take an eigenvector.
+    Islands are left at 0, since each clique would take an eigenvector. It also counts the communities.
     """
     mainland = np.flatnonzero(~communities.are_islands(communities.components(adjacency)))
     edges = Edges(
@@ -52,7 +53,7 @@ def structural_views(adjacency: Any, device: torch.device) -> list[Tensor]:
             rows = normalize(edges.times(rows).add_(rows))
         views.append(rows.new_zeros(adjacency.shape[0], rows.shape[1]))
         views[-1][mainland] = rows
-    return views
+    return views, count
 
 
 def attribute_views(edges: Edges, attributes: Tensor) -> list[Tensor]:
@@ -90,8 +91,9 @@ def attribute_views(edges: Edges, attributes: Tensor) -> list[Tensor]:
 def community_view(edges: Edges, adjacency: Any) -> Tensor:
     """Near for nodes that Leiden puts together at several resolutions, and for their neighbours."""
     rows = torch.zeros(edges.size, COMPONENTS, device=edges.weights.device)
-    for resolution in RESOLUTIONS if adjacency.nnz < MANY_EDGES else (1,):
-        labels = torch.from_numpy(communities.leiden(adjacency, resolution, thorough=False))
+    runs = [(new_seed(), resolution) for resolution in (RESOLUTIONS if adjacency.nnz < MANY_EDGES else (1,))]
+    for found in cores.in_parallel(lambda run: communities.leiden(adjacency, *run, thorough=False), runs):
+        labels = torch.from_numpy(found)
         rows += normalize(torch.randn(int(labels.max()) + 1, COMPONENTS))[labels].to(rows.device)
     for _ in range(2):
         rows = normalize(edges.times(normalize(rows)).add_(normalize(rows)))
@@ -153,12 +155,13 @@ class Smoothing(KnownNodes):
         parts = [] if items.attributes is None else self._attribute_parts(edges, items, notes)
         names = ["its attributes and those around it"] if parts else []
         if self.share < 1:
-            structure = [
-                *structural_views(items.adjacency, context.device),
-                community_view(edges, items.adjacency),
-            ]
+            structure, count = structural_views(items.adjacency, context.device)
+            names.append("the graph's leading eigenvectors")
+            # In a large graph Leiden takes longer than all the rest, so it runs only if those miss some.
+            if items.adjacency.nnz < MANY_EDGES or not 2 < count < MOST_VECTORS // 2:
+                structure.append(community_view(edges, items.adjacency))
+                names[-1] += " and Leiden's communities"
             parts += [(1 - self.share) * view for view in structure]
-            names.append("the graph's leading eigenvectors and Leiden's communities")
         vectors = normalize(torch.cat(parts, 1))
         if self.share == 1 or self.share <= LEAST_SHARE:
             self.widths = [part.shape[1] for part in parts]
@@ -174,11 +177,9 @@ class Smoothing(KnownNodes):
     def views(self, vectors: Tensor) -> list[Tensor]:
         """Also single parts, unless attributes and structure need each other."""
         parts = list(vectors.split(self.widths, 1)) if self.widths else []
-        return [
-            vectors,
-            *(parts[:: len(parts) - 1] if self.share == 1 else parts[-3:]),
-            half_whitened(vectors, COMPONENTS // 2),
-        ]
+        structural = parts[len(HOPS) :] if self.share else parts
+        single = parts[:: len(parts) - 1] if self.share == 1 else structural
+        return [vectors, *single, half_whitened(vectors, COMPONENTS // 2)]
 
     def left_out(self, adjacency: Any) -> np.ndarray | None:
         """Islands would take the clusters, unless attributes tie them to the rest."""
