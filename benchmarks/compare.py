@@ -82,6 +82,7 @@ def cobras(points: np.ndarray, truth: np.ndarray) -> list[int]:
 
 def scores_of(dataset: Dataset, points: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     count, rows, layout = len(set(truth)), sample_of(points), peers.umap(points)
+    widened = np.pad(points, ((0, 0), (0, max(0, 16 - points.shape[1]))))  # EVoC fails on a few columns
     found = {
         "k-means": peers.kmeans(points, count, 0),
         "Ward": completed(points, AgglomerativeClustering(count).fit_predict(points[rows]), rows),
@@ -91,7 +92,7 @@ def scores_of(dataset: Dataset, points: np.ndarray, truth: np.ndarray) -> dict[s
             layout, HDBSCAN(max(5, len(rows) // 100), copy=True).fit_predict(layout[rows]), rows
         ),
         "Leiden": leiden(points, dataset),
-        "EVoC": completed(points, peers.evoc(points.copy(), count, 0)),
+        "EVoC": completed(points, peers.evoc(widened, count, 0)),
     }
     scores = {name: adjusted_rand_score(truth, labels) for name, labels in found.items()}
     scores["COBRAS"] = adjusted_rand_score(

@@ -227,7 +227,7 @@ class EncoderPair(nn.Module, ABC):
     is_light: bool = False
     GUIDED_DEFAULTS: ClassVar[Mapping[str, Any]] = {}  # its training settings in the default preset
     MEDIUM_K_DEFAULTS: ClassVar[Mapping[str, Any]] = {}  # the options that suit many clusters
-    LARGE_K_DEFAULTS: ClassVar[Mapping[str, Any]] = {}  # the options that suit very many clusters
+    LARGE_K_DEFAULTS: ClassVar[Mapping[str, Any]] = {}  # and very many
     FORMER_NAMES: ClassVar[Mapping[str, str]] = {}  # of weights, as earlier saved models have them
 
     def calibrate(self, source: Source) -> None:

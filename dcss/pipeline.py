@@ -115,10 +115,8 @@ def _first_evidence(
 
 def _new_model(job: Job, plan: Plan, data: Featurised, n_clusters: int) -> Model:
     encoder = job.request.encoder or plan.encoder
-    kind, suggested = (
-        registry.get("encoder", encoder),
-        plan.encoder_options if encoder == plan.encoder else {},
-    )
+    kind = registry.get("encoder", encoder)
+    suggested = plan.encoder_options if encoder == plan.encoder else {}
     is_guided = settings.resolve(plan.settings, job.request.preset, job.training).neighbours > 0
     training = {**(kind.GUIDED_DEFAULTS if is_guided else {}), **plan.settings}
     if n_clusters > settings.LARGE_K:

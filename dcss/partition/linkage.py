@@ -13,6 +13,11 @@ def renumbered(labels: np.ndarray) -> np.ndarray:
     return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
 
 
+def by_size(labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The same groups, numbered from the largest down."""
+    return np.argsort(-np.bincount(labels, weights), kind="stable").argsort()[labels]
+
+
 class Dendrogram:
     """Built by following chains of nearest neighbours, in quadratic time."""
 

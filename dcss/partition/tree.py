@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from dcss.partition import linkage
 from dcss.partition.centroids import means_of
 from dcss.partition.ensemble import Ensemble, Vote
-from dcss.partition.linkage import average_linkage
 
 STRAY = 0.5  # a branch with less than this share of the members' smallest cluster is no cluster
 APART = 2.0  # taken off the similarity across two clusters of a coarser level; no vote can outweigh it
@@ -17,7 +17,7 @@ def consensus(
     if n_clusters == 1:
         return parents
     similarity = similarity - np.float32(APART) * (parents[:, None] != parents)
-    tree = average_linkage(similarity, sizes)
+    tree = linkage.average_linkage(similarity, sizes)
     branches = tree.branch_sizes()
     branches[: parents.max()] = np.inf
     least = min(least, np.sort(branches)[1 - n_clusters])
@@ -61,5 +61,5 @@ def nested_levels(ensemble: Ensemble, scales: list[int], labels: np.ndarray) -> 
             between = means_of(means_of(similarity, sizes, children).T, sizes, children)
             root = np.zeros(len(totals), int)
             clusters = consensus((between + between.T) / 2, totals, scale, least, root)[children]
-        found[level] = np.argsort(-np.bincount(clusters, sizes), kind="stable").argsort()[clusters]
+        found[level] = linkage.by_size(clusters, sizes)
     return np.stack([found[level][cell_of_item] for level in range(len(scales))])

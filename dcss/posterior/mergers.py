@@ -7,7 +7,7 @@ earlier group or starts its own, by their affinity and the answers (sequential i
 import numpy as np
 
 from dcss.partition.centroids import one_hot
-from dcss.partition.linkage import renumbered
+from dcss.partition.linkage import by_size, renumbered
 from dcss.posterior.candidates import Candidates
 from dcss.posterior.hints import SLIP, Hints
 
@@ -26,11 +26,6 @@ def _affinities(candidates: Candidates, labels: np.ndarray) -> np.ndarray:
     members = one_hot(labels, candidates.shares / shares[labels])
     between = members.T @ candidates.together @ members
     return between**2 / np.outer(between.diagonal(), between.diagonal()) + LEAST_AFFINITY * np.sqrt(shares)
-
-
-def _by_size(candidates: Candidates, labels: np.ndarray) -> np.ndarray:
-    labels = renumbered(labels)
-    return np.argsort(-np.bincount(labels, candidates.shares), kind="stable").argsort()[labels]
 
 
 def _tightness(candidates: Candidates, labels: np.ndarray, hints: Hints) -> float:
@@ -82,7 +77,9 @@ def draw(
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Partitions from the posterior, and each one's impurity. `loyalty` is the prior of the fitted one."""
-    partitions = np.array([_by_size(candidates, labels) for labels in [*candidates.partitions, fitted]])
+    partitions = np.array(
+        [by_size(renumbered(labels), candidates.shares) for labels in [*candidates.partitions, fitted]]
+    )
     first, second, are_same = hints.pairs(candidates.basis, rng)
     # Answers about one misplaced item all mislead together.
     degrees = np.bincount(np.append(first, second), minlength=partitions.shape[1])

@@ -13,6 +13,7 @@ from dcss.inference.model import Model
 from dcss.partition.geometry import cluster_means, distinct_rows, nearest_centres
 from dcss.partition.judge import Priors
 from dcss.partition.kmeans import kmeans
+from dcss.partition.linkage import by_size
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.partition.survey import survey
 from dcss.posterior.candidates import commonest
@@ -63,7 +64,7 @@ def _parts(fit: Fit, places: np.ndarray, count: int) -> np.ndarray:
             (overlap.max(1) >= MOSTLY * overlap.sum(1))[finer], overlap.argmax(1)[finer], parts
         )
         parts = snapped if len(set(snapped)) == count else parts
-    return np.argsort(-np.bincount(parts), kind="stable").argsort()[parts]
+    return by_size(parts)
 
 
 def split(fit: Fit, number: int, count: int) -> Fit:

@@ -105,7 +105,7 @@ class ImageRecipe(Recipe):
             return Plan(
                 [Levels(), Pixels(self.side, flat=False)], "cnn", {}, longer, vectors, views.of_embeddings
             )
-        return Plan(vectors, "dense", views=views.of_embeddings)
+        return Plan(vectors, "dense", {"width": 256}, views=views.of_embeddings)
 
     def describe(self, dataset: Dataset, labels: np.ndarray, typical: list[list[int]]) -> Description:
         images: Images = dataset.items

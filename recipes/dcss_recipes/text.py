@@ -22,7 +22,6 @@ from dcss.contracts import (
 )
 from dcss.errors import unknown_name
 from dcss.io.files import Content
-from dcss.partition.judge import Priors
 from dcss_datasets.files import arrays
 from dcss_datasets.tables.table import Table, open_tables
 from dcss_datasets.text.options import TextOptions
@@ -31,14 +30,13 @@ from dcss_encoders.pca import Pca
 from dcss_encoders.text.sentences import Sentences
 from dcss_encoders.text.source import Tokens, Words
 from dcss_encoders.text.tfidf import Tfidf, WithWords
-from dcss_recipes.topics import text_previews, topics
+from dcss_recipes.topics import EVEN_TOPICS, text_previews, topics
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 WORD_WEIGHT = 0.5  # of the TF-IDF components, against the sentence vector
 # Topics have wide borders, on which the phases go on gaining for longer.
 DENSE_EPOCHS = {"phase1_epochs": 10, "phase2_epochs": 16}
-TOPICS = Priors(evenness=2)  # or stock phrases and near copies would splinter off as topics of their own
 DENSE_OPTIONS = {"width": 256}
 
 
@@ -83,7 +81,7 @@ class Text(TextOptions, Recipe):
         )
 
     def plan(self, dataset: Dataset, request: Request) -> Plan:
-        plan = replace(self._plan(dataset, request), priors=lambda: TOPICS)
+        plan = replace(self._plan(dataset, request), priors=lambda: EVEN_TOPICS)
         if not dataset.items.non_answers:
             return plan
         return replace(plan, keeps_copies=True, left_out=partial(surplus_copies, dataset.items.texts))

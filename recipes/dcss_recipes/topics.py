@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dcss.contracts import Card, Preview, Tags
+from dcss.partition.judge import Priors
 from dcss_datasets.text.words import all_words
 from dcss_recipes.marks import distinct_names
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 IN_A_NAME, PHRASE_SAMPLE = 3, 200
 PREVIEWED = 10_000_000  # characters in a report
 TOGETHER = 0.4  # of the documents with a word, that must have it in a phrase
+EVEN_TOPICS = Priors(evenness=2)  # or stock phrases and near copies would splinter off as topics of their own
 
 
 @dataclass

@@ -26,9 +26,11 @@ from dcss_encoders.tables.counts import LogCounts
 from dcss_encoders.tables.mixed import Mixed
 from dcss_recipes.markers import describe_counts, preview_counts
 from dcss_recipes.rows import describe_rows, preview_rows
+from dcss_recipes.topics import EVEN_TOPICS
 
 COUNT_COMPONENTS = 40
 CELL_TYPES = Priors(fineness=2)  # the field asks for types, and not for the two or three lineages above them
+ONE_WIDE_LAYER = {"width": 256, "depth": 1}  # the borders between embeddings are wide, but nearly flat
 KINDS = {"ordered": "answer", "date": "date", "category": "category"}
 
 
@@ -92,6 +94,10 @@ class Vectors(VectorOptions, Recipe):
         is_weighed = any(column.remark == BY_THE_USER for column in columns)
         if numbers == len(columns) and not is_weighed and (cosine or numbers > self.components):
             steps = [Columns(), Scale(self.scale), Pca(self.components, unit_length=cosine)]
+            if cosine:
+                return Plan(
+                    steps, "dense", ONE_WIDE_LAYER, views=views.of_embeddings, priors=lambda: EVEN_TOPICS
+                )
             return Plan(steps, "dense", views=views.of_embeddings)
         kinds = [KINDS.get(column.role, "number") for column in columns]
         stated = [column.weight if column.remark == BY_THE_USER else None for column in columns]

@@ -6,6 +6,7 @@ import numpy as np
 
 from dcss.choices import MOST_CLUSTERS
 from dcss.contracts import Hierarchy
+from dcss.partition.linkage import by_size
 from dcss.training.randomness import new_seed
 
 ISLAND = 0.1  # a component with less than this share of the largest one's nodes
@@ -62,8 +63,7 @@ def _pieces(adjacency: Any, labels: np.ndarray) -> np.ndarray:
 def _numbered(*labellings: np.ndarray) -> np.ndarray:
     """The groups of nodes that agree in all of these, the largest first."""
     keys = np.ravel_multi_index(labellings, [labels.max() + 1 for labels in labellings])
-    _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    return np.argsort(-sizes, kind="stable").argsort()[groups]
+    return by_size(np.unique(keys, return_inverse=True)[1])
 
 
 def _snapped(labels: np.ndarray, communities: np.ndarray, may_split: bool) -> np.ndarray:
