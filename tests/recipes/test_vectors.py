@@ -26,7 +26,7 @@ def segments():
 
 def test_segments_are_found_and_named_in_the_users_words(segments):
     model, table, truth = segments
-    assert adjusted_rand_score(truth, model.labels_) == 100
+    assert adjusted_rand_score(truth, model.labels_) == 1
     card = model.report().fit.description.cards[model.labels_[1]]
     assert card.name.startswith("plan: Firm") and "newsletter" not in card.summary
     shown = {label: value for label, value, _ in card.details[0].rows}

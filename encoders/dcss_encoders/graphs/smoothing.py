@@ -92,7 +92,9 @@ def community_view(edges: Edges, adjacency: Any) -> Tensor:
     """Near for nodes that Leiden puts together at several resolutions, and for their neighbours."""
     rows = torch.zeros(edges.size, COMPONENTS, device=edges.weights.device)
     runs = [(new_seed(), resolution) for resolution in (RESOLUTIONS if adjacency.nnz < MANY_EDGES else (1,))]
-    for found in cores.in_parallel(lambda run: communities.leiden(adjacency, *run, thorough=False), runs):
+    for found in cores.in_parallel(
+        lambda run: communities.leiden(adjacency, run[0], run[1], thorough=False), runs
+    ):
         labels = torch.from_numpy(found)
         rows += normalize(torch.randn(int(labels.max()) + 1, COMPONENTS))[labels].to(rows.device)
     for _ in range(2):
