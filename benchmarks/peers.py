@@ -71,6 +71,13 @@ def table(path: Path) -> Any:
     return pd.read_csv(path, engine="pyarrow")
 
 
+def texts(path: Path) -> Any:
+    """pyarrow's engine would fail on the line breaks within cells."""
+    import pandas as pd
+
+    return pd.read_csv(path, keep_default_na=False)
+
+
 def leiden(edges: Any, count: int, seed: int) -> dict[str, Any]:
     """igraph's own, with its default of two iterations. It chooses the number of communities itself."""
     import igraph
@@ -112,7 +119,7 @@ PEERS: dict[str, dict[str, Peer]] = {
     "images": {"umap-kmeans": (rows, umap_kmeans), "evoc": (rows, evoc), "idec": (rows, idec)},
     "timeseries": {"kshape": (wide_series, kshape), "kasba": (wide_series, kasba)},
     "graph": {"leiden": (table, leiden)},
-    "text": {"bertopic": (table, bertopic), "sentence-transformers": (table, sentence_transformers)},
+    "text": {"bertopic": (texts, bertopic), "sentence-transformers": (texts, sentence_transformers)},
 }
 
 if __name__ == "__main__":
