@@ -1,5 +1,7 @@
 """The command line. Commands import their libraries when they run, so that help is instant."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -361,6 +363,9 @@ def _ranks() -> AbstractContextManager[None]:
 
 
 def main() -> None:
+    # Or the collector would walk PyTorch's objects many times during the imports, and again at the end.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     # Threads that wait for long by spinning take the cores from any other process, and from one another.

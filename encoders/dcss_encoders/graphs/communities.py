@@ -7,12 +7,13 @@ import numpy as np
 from dcss.choices import MOST_CLUSTERS
 from dcss.contracts import Hierarchy
 from dcss.partition.linkage import by_size
+from dcss.training.cores import in_parallel
 from dcss.training.randomness import new_seed
 
 ISLAND = 0.1  # a component with less than this share of the largest one's nodes
 LEEWAY = 0.004  # of modularity, which the best level may have below Leiden's
 EFFORT = 2_000_000  # edges times trials of Leiden
-MOST_TRIALS = 8
+MOST_TRIALS, SAME_MODULARITY = 8, 1e-4
 
 
 def components(adjacency: Any) -> np.ndarray:
@@ -28,19 +29,17 @@ def are_islands(parts: np.ndarray) -> np.ndarray:
     return (sizes[parts] < ISLAND * sizes.max()) | (sizes[parts] == 1)
 
 
-def leiden(adjacency: Any, seed: int, resolution: float = 1.0, thorough: bool = True) -> np.ndarray:
+def leiden(adjacency: Any, seed: int, resolution: float = 1.0, iterations: int = 1) -> np.ndarray:
     from graspologic_native import leiden_csr
 
-    trials = int(np.clip(EFFORT // adjacency.nnz, 1, MOST_TRIALS)) if thorough else 1
     found = leiden_csr(
         adjacency.indptr.astype(np.int64),
         adjacency.indices.astype(np.int32),
         adjacency.data.astype(np.float64),
         adjacency.shape[0],
         resolution=resolution,
-        iterations=(3 if adjacency.nnz < EFFORT else 2) if thorough else 1,
+        iterations=iterations,
         seed=seed,
-        trials=trials,
     )[1]
     return np.array([found[node] for node in range(adjacency.shape[0])])
 
@@ -50,6 +49,20 @@ def modularity(adjacency: Any, labels: np.ndarray) -> float:
     volumes = np.bincount(labels[edges.row], edges.data)
     inside = edges.data[labels[edges.row] == labels[edges.col]].sum(dtype=np.float64)
     return float(inside / volumes.sum() - np.square(volumes / volumes.sum()).sum())
+
+
+def best_leiden(adjacency: Any) -> tuple[np.ndarray, float]:
+    """The communities of the best of several trials, and their modularity. Two that agree are enough."""
+
+    def trial(seed: int) -> tuple[np.ndarray, float]:
+        labels = leiden(adjacency, seed, iterations=3 if adjacency.nnz < EFFORT else 2)
+        return labels, modularity(adjacency, labels)
+
+    seeds = [new_seed() for _ in range(int(np.clip(EFFORT // adjacency.nnz, 1, MOST_TRIALS)))]
+    trials = in_parallel(trial, seeds[:2])
+    if abs(trials[0][1] - trials[-1][1]) > SAME_MODULARITY:
+        trials += in_parallel(trial, seeds[2:])
+    return max(trials, key=lambda found: found[1])
 
 
 def _pieces(adjacency: Any, labels: np.ndarray) -> np.ndarray:
@@ -112,8 +125,8 @@ def reconciled(adjacency: Any, labels: np.ndarray, is_trained: np.ndarray) -> Hi
 
     An island is a cluster of its own, as far as there are numbers for them. A lone node is left open.
     """
-    communities, parts = leiden(adjacency, new_seed()), components(adjacency)
-    best, is_lone = modularity(adjacency, communities), np.bincount(parts)[parts] == 1
+    (communities, best), parts = best_leiden(adjacency), components(adjacency)
+    is_lone = np.bincount(parts)[parts] == 1
     for may_split in (True, False):
         snapped = _snapped(np.where(are_islands(parts), 0, labels), communities, may_split)
         clusters = _pieces(adjacency, _without_strays(adjacency, snapped, communities))

@@ -92,9 +92,7 @@ def community_view(edges: Edges, adjacency: Any) -> Tensor:
     """Near for nodes that Leiden puts together at several resolutions, and for their neighbours."""
     rows = torch.zeros(edges.size, COMPONENTS, device=edges.weights.device)
     runs = [(new_seed(), resolution) for resolution in (RESOLUTIONS if adjacency.nnz < MANY_EDGES else (1,))]
-    for found in cores.in_parallel(
-        lambda run: communities.leiden(adjacency, run[0], run[1], thorough=False), runs
-    ):
+    for found in cores.in_parallel(lambda run: communities.leiden(adjacency, *run), runs):
         labels = torch.from_numpy(found)
         rows += normalize(torch.randn(int(labels.max()) + 1, COMPONENTS))[labels].to(rows.device)
     for _ in range(2):
@@ -179,9 +177,11 @@ class Smoothing(KnownNodes):
     def views(self, vectors: Tensor) -> list[Tensor]:
         """Also single parts, unless attributes and structure need each other."""
         parts = list(vectors.split(self.widths, 1)) if self.widths else []
-        structural = parts[len(HOPS) :] if self.share else parts
-        single = parts[:: len(parts) - 1] if self.share == 1 else structural
-        return [vectors, *single, half_whitened(vectors, COMPONENTS // 2)]
+        if self.share == 1:
+            parts = [parts[0], parts[-1]]
+        elif parts:
+            parts = [parts[len(HOPS) if self.share else 0]]  # the first of the structure's
+        return [vectors, *parts, half_whitened(vectors, COMPONENTS // 2)]
 
     def left_out(self, adjacency: Any) -> np.ndarray | None:
         """Islands would take the clusters, unless attributes tie them to the rest."""
