@@ -14,6 +14,7 @@ from dcss import DCSS
 from dcss.scoring import scores
 from dcss.settings import Settings
 from dcss_datasets.files.arrays import read_array
+from dcss_encoders.dense import DensePair
 from labelled import labelled, print_head, print_row
 
 RATES = ("pretrain_lr", "phase1_lr", "phase2_lr", "phase2_encoder_lr")
@@ -34,7 +35,9 @@ def by_setting(paths: list[Path]) -> None:
     print_head("setting", *(name for name, _, _ in sets))
     for key, value in [("defaults", ""), *((name, each) for name in VALUES for each in VALUES[name])]:
         chosen = {key: value} if key in Settings.names() else {}
-        chosen |= {rate: value * getattr(Settings, rate) for rate in RATES if key.startswith("learning")}
+        chosen |= {
+            rate: value * DensePair.GUIDED_DEFAULTS[rate] for rate in RATES if key.startswith("learning")
+        }
         fits = ((DCSS(truth.nunique(), settings=chosen).fit(data), truth) for _, data, truth in sets)
         print_row(f"{key} {value}", *(scores(truth[fit.ids_], fit.labels_)["ACC"] for fit, truth in fits))
 
