@@ -148,3 +148,16 @@ def test_accounts_are_described_by_their_habits(rng):
 def test_a_spreadsheets_day_numbers_are_dates():
     serials = LOG.assign(date=(pd.to_datetime(LOG.date) - pd.Timestamp("1899-12-30")).dt.days)
     np.testing.assert_array_equal(read(serials)[0]["ann"], read(LOG)[0]["ann"])
+
+
+def test_a_log_is_known_by_a_spreadsheets_numbers_for_days(rng):
+    log = pd.DataFrame(
+        {"customer_id": rng.integers(12, size=60), "date": 46_000 + rng.integers(300, size=60)}
+    )
+    assert TimeSeries.recognises(log.assign(amount=rng.gamma(2, 50, 60)))
+
+
+def test_a_meter_that_counts_up_unevenly_stays_a_channel(rng):
+    hours = pd.date_range("2026-01-05", periods=80, freq="h")
+    meter = {"meter_id": ["a"] * 40 + ["b"] * 40, "time": hours, "total": rng.integers(1, 3, 80).cumsum()}
+    assert TimeSeries().read(pd.DataFrame(meter).assign(heat=rng.random(80))).items.values[0].shape[1] == 2

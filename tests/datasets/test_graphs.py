@@ -143,3 +143,9 @@ def test_other_programs_formats(tmp_path, name):
     dataset = recipe_of(tmp_path / name)().read(tmp_path / name)
     assert dataset.ids == ["a", "b", "c"]
     assert dataset.items.adjacency.toarray().tolist() == [[0, 4, 0], [4, 0, 1], [0, 1, 0]]
+
+
+def test_a_row_of_groups_above_the_header_is_no_edge(tmp_path):
+    (tmp_path / "links.csv").write_text("Details,,Values\nsource,target,weight\na,b,1.5\nb,c,2\nc,a,3\n")
+    graph = GraphRecipe().read(tmp_path / "links.csv").items
+    assert (graph.names, graph.adjacency[0, 1]) == (["a", "b", "c"], 1.5)

@@ -206,6 +206,6 @@ def test_blocks_make_no_difference(saved, rng, monkeypatch):
 def test_serial_numbers_in_any_order_are_no_measurement(tmp_path, rng, is_file):
     table = pd.DataFrame(rng.normal(size=(300, 3)), columns=["a", "b", "c"])
     table = table.assign(konto=5000 + rng.permutation(400)[:300], income=rng.permutation(90_000)[:300])
-    table.to_csv(tmp_path / "table.csv", index=False)
+    table.assign(konto=table.konto.map("{:,}".format)).to_csv(tmp_path / "table.csv", index=False)
     found = roles(read(tmp_path / "table.csv" if is_file else table))
     assert (found["konto"], found["income"]) == ("unused", "number")

@@ -165,8 +165,10 @@ def _value_columns(
         column = schema[name]
         if column.role in NUMERIC or (empty_too and column.remark == "empty"):
             return column.remark != LABEL
-        # A reading may rise by one at each step, as the numbers of rows do.
-        is_counter = column.role in ("id", "unused") and identity.counts_rows(frame[name])
+        # A reading may rise by about one at each step, as the numbers of rows do.
+        is_counter = column.role in ("id", "unused") and (
+            identity.counts_rows(frame[name]) or identity.is_serial(frame[name])
+        )
         return is_counter and not (headings.names_an_id(name) or headings.is_unnamed(name))
 
     used = list(filter(is_measured, names))
@@ -178,14 +180,20 @@ def _value_columns(
     return used, left_out(schema, sorted(set(names) - set(used), key=names.index))
 
 
+def _are_days_of_a_spreadsheet(column: pd.Series) -> bool:
+    if "date" not in headings.words(column.name) or dates.looks_like_dates(column):
+        return False
+    days = pd.to_numeric(cells.as_text(column).str.replace(",", "."), errors="coerce")
+    return bool(SERIALS[0] < days.min() < days.max() < SERIALS[1])
+
+
 def _times(column: pd.Series, options: SeriesOptions, expected: Channels | None) -> tuple[np.ndarray, bool]:
     """The times, and whether they go by the calendar."""
     is_wanted = options.align == "calendar" and (expected is None or expected.timing is not None)
     if is_wanted and dates.holds_dates(column) and not (options.step and dates.counts_from_1970(column)):
         return dates.to_local_times(column, options.dates, options.timezone), True
     times = dates.to_times(column, options.dates, options.decimal)
-    is_serial = "date" in headings.words(column.name) and SERIALS[0] < times.min() < times.max() < SERIALS[1]
-    if is_wanted and is_serial:
+    if is_wanted and _are_days_of_a_spreadsheet(column):
         return np.round((times - SERIAL_OF_1970) * DAY), True
     return times, False
 
@@ -357,10 +365,11 @@ def holds_series(source: Table) -> bool:
     if time is None or any(is_prose(source.frame[name]) for name in having(source.schema, "text")):
         return False
     owner = _series_column(table, time, None)
+    is_dated = dates.holds_dates(table[time]) or _are_days_of_a_spreadsheet(table[time])
     if owner is None:
-        return table.shape[1] == 2 and len(table) >= LEAST_RECORDING and dates.holds_dates(table[time])
+        return table.shape[1] == 2 and len(table) >= LEAST_RECORDING and is_dated
     is_holder = headings.names_an_account(owner) or (headings.names_an_id(owner) and table.shape[1] < 5)
-    if is_holder and table.shape[1] <= MOST_LOG_COLUMNS and dates.holds_dates(table[time]):
+    if is_holder and table.shape[1] <= MOST_LOG_COLUMNS and is_dated:
         visits = table.drop_duplicates([owner, time])[owner]
         if visits.duplicated().mean() > LEAST_RETURNS and headings.names_an_id(owner):
             return True

@@ -31,7 +31,7 @@ def _without_constants(samples: Samples, codes: np.ndarray) -> None:
     varies = (groups.max() > groups.min()).any().to_numpy()
     if samples.channels and varies.any() and not varies.all():
         names = np.array(samples.channels)
-        samples.notes.append(f"Left out {listing(names[~varies])} (constant within each series).")
+        samples.notes.append(f"Then left out {listing(names[~varies])} (constant within each series).")
         samples.values, samples.channels = samples.values[:, varies], names[varies].tolist()
 
 

@@ -136,6 +136,9 @@ def _is_subheader(row: Row, below: list[Row]) -> bool:
     if len(below) < 2 or any(cell and (cells.is_number(cell) or _is_like(cell, col)) for cell, col in pairs):
         return False
     words = sum(map(_is_word, above_numbers))
+    # Even one word is enough beside usual headings, as above the weights of an edge list.
+    if words and words == len(above_numbers) and sum(map(headings.is_usual, row)) > 1:
+        return True
     return words >= max(min(2, sum(map(bool, row))), len(above_numbers) / 3, 1)
 
 

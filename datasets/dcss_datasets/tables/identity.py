@@ -1,5 +1,6 @@
 """Which columns of a table name its rows."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -13,6 +14,8 @@ from dcss_datasets.tables.columns import named_column
 
 LEAST_RISING = 100  # rows; in fewer, a sorted measurement may well have no ties
 LEAST_SERIAL = 50  # rows; in fewer, it may have none even within a narrow range
+THOUSANDS = "[., \u00a0\u202f'](\\d{3})"  # a spreadsheet may have added such marks
+WHOLE = re.compile(rf"0|[1-9]\d*(?:{THOUSANDS})*|\d+\.0")
 MOSTLY_DISTINCT = 0.5  # of the rows; a column with fewer values groups them rather than names them
 
 
@@ -41,20 +44,20 @@ def _rises(column: pd.Series) -> bool:
     return bool(text.str.fullmatch(r"\d{1,18}").all() and (np.diff(text.astype("int64")) > 0).all())
 
 
-def _is_serial(column: pd.Series) -> bool:
+def is_serial(column: pd.Series) -> bool:
     """Whole numbers in any order that fill half of their range with no tie, as no measurement does."""
     head = cells.filled_cells(column.head(40), 20)
-    if len(column) < LEAST_SERIAL or not all(cell.removesuffix(".0").isdecimal() for cell in head):
+    if len(column) < LEAST_SERIAL or not all(map(WHOLE.fullmatch, head)) or not column.head(10_000).is_unique:
         return False
-    if not column.head(10_000).is_unique:
-        return False
+    if not types.is_numeric_dtype(column):
+        column = cells.as_text(column).str.replace(THOUSANDS, r"\1", regex=True)
     values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
     return bool((values % 1 == 0).all() and np.ptp(values) < 2 * len(values) and pd.Index(values).is_unique)
 
 
 def is_code(column: pd.Series) -> bool:
     """Digits that label rather than measure: with leading zeros, or numbering the rows."""
-    if _is_serial(column):
+    if is_serial(column):
         return True
     if not _first_digits(column):
         return False
