@@ -12,6 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import pandas as pd
+
 from labelled import print_head, print_row
 
 # With PyTorch imported first, as in a notebook, nothing can change how its threads wait.
@@ -45,8 +47,11 @@ def main(data: Path, few: Path, scratch: Path) -> None:
         ["predict", out, few],
         ["questions", out, "-o", questions],
         ["edit", out, "--merge", "0,1"],
+        ["embed", data, "-o", scratch / "features.npz"],
     ):
         print_row(words[0], seconds(["-m", "dcss", *words]))
+    pd.read_csv(questions, dtype=str).assign(same="yes").to_csv(questions, index=False)
+    print_row("teach", seconds(["-m", "dcss", "teach", out, questions]))
     print_row(
         "two fits at once", seconds(*(["-m", "dcss", "fit", data, "-o", scratch / name] for name in "ab"))
     )
