@@ -43,7 +43,7 @@ def main() -> None:
     args = parser.parse_args()
     every = read_images(args.pictures).items
     few, pictures = (
-        replace(every, items=every.items[:n], digests=every.digests and every.digests[:n])
+        replace(every, items=every.items[:n], digests=every.digests and every.digests[:n], shapes=None)
         for n in (2, args.count)
     )
     print(f"This CPU has bfloat16: {has_fast_bfloat16(torch.device('cpu'))}")

@@ -56,21 +56,22 @@ def in_chunks(
     # Small results that were kept between large scratch tensors would pin the heap, so they are copied out.
     outputs: list[Tensor] = []
 
-    def fill(rows: range) -> None:
-        try:
-            results = function(items[rows.start : rows.stop])
-        except RuntimeError as error:
-            if len(rows) == 1 or not is_out_of_memory(error):
-                raise
-        else:
+    # A function that called itself would be a cycle, and keep all these tensors until the next collection.
+    def fill(chunk: range) -> None:
+        waiting = [chunk]
+        while waiting:
+            rows = waiting.pop()
+            try:
+                results = function(items[rows.start : rows.stop])
+            except RuntimeError as error:
+                if len(rows) == 1 or not is_out_of_memory(error):
+                    raise
+                waiting += [rows[len(rows) // 2 :], rows[: len(rows) // 2]]
+                continue
             if not outputs:
                 outputs.extend(part.new_empty(len(items), *part.shape[1:]) for part in results)
             for output, part in zip(outputs, results, strict=True):
                 output[rows.start : rows.stop] = part
-            return
-        # Only here has the error let go of the failed attempt's tensors.
-        fill(rows[: len(rows) // 2])
-        fill(rows[len(rows) // 2 :])
 
     first, *others = [range(len(items))[start : start + size] for start in range(0, max(1, len(items)), size)]
     fill(first)

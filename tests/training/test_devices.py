@@ -1,5 +1,8 @@
 """Device placement and precision. The meta device stands in for a GPU where there is none."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 import torch
@@ -91,3 +94,12 @@ def test_two_ranks_never_share_a_device(monkeypatch, name, gpus):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
     with pytest.raises(dcss.InputError, match="--device cpu"):
         distributed.own_device(name)
+
+
+def test_chunks_leave_no_tensor_to_the_collector():
+    gc.disable()
+    try:
+        doubled = weakref.ref(devices.in_chunks(lambda part: [2 * part], torch.ones(10), 3)[0])
+        assert doubled() is None
+    finally:
+        gc.enable()
