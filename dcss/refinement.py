@@ -15,10 +15,12 @@ from dcss.errors import InputError
 from dcss.features import fit_steps
 from dcss.inference.model import Model
 from dcss.job import Job, read_job
-from dcss.partition.geometry import nearest_centres
+from dcss.partition.geometry import cluster_means, nearest_centres
+from dcss.training.losses import log_memberships
 from dcss.training.network import INFERENCE_BATCH
 
 ALONE = {"pretrain_epochs": 0, "phase1_epochs": 0, "phase2_epochs": 24}
+FUZZINESSES, SHARP = (1.5, 1.2, 1.1, 1.05, 1.02), 0.7  # values of m, and the mean top membership to reach
 MOST_LABELLED = 50_000  # items among which an unlabelled one seeks its nearest
 
 
@@ -66,8 +68,17 @@ def refinement_job(
         job.dataset.notes.append(
             f"The clusters from 0 up are the other model's {', '.join(map(str, names))}."
         )
-    training = {**job.training, "latent_dim": u.shape[1]}
+    suited = {"m": _fuzziness(u, found)} if choices.preset == "default" else {}
+    training = {**suited, **job.training, "latent_dim": u.shape[1]}
     return replace(job, span=(len(kept), len(kept)), training=training, labels=found, pair=pair)
+
+
+def _fuzziness(u: Tensor, labels: np.ndarray) -> float:
+    """In many dimensions all centres are about as far, and phase 2 ruins clusters whose p is that soft."""
+    centres = cluster_means(u, torch.from_numpy(labels).to(u.device), int(labels.max()) + 1)[0]
+    some = u[:: 1 + len(u) // 4000]
+    sharp = (m for m in FUZZINESSES if log_memberships(some, centres, m).amax(1).exp().mean() >= SHARP)
+    return next(sharp, FUZZINESSES[-1])
 
 
 @torch.no_grad()

@@ -72,3 +72,11 @@ def test_a_copy_of_a_live_encoder_is_trained(blobs, rough, tmp_path):
     assert torch.equal(encoder[0].weight, before) and not torch.equal(model.encoder_[0].weight, before)
     with pytest.raises(dcss.InputError, match="cannot be saved"):
         model.save(tmp_path)
+
+
+@pytest.mark.parametrize(("width", "spread", "m"), [(4, 0.5, 1.5), (300, 20, 1.05)])
+def test_refining_sharpens_the_memberships_of_wide_embeddings(width, spread, m):
+    points, truth = make_blobs(600, width, centers=4, cluster_std=spread, random_state=2)
+    model = dcss.refine(points, labels=truth)
+    assert model.model_.settings.m == m and accuracy(truth, model.labels_) > 99
+    assert dcss.refine(points, labels=truth, settings={"m": 1.3, "phase2_epochs": 1}).model_.settings.m == 1.3
