@@ -180,11 +180,17 @@ def _value_columns(
     return used, left_out(schema, sorted(set(names) - set(used), key=names.index))
 
 
-def _are_days_of_a_spreadsheet(column: pd.Series) -> bool:
-    if "date" not in headings.words(column.name) or dates.looks_like_dates(column):
+def _are_days_of_a_spreadsheet(name: object, times: np.ndarray) -> bool:
+    return "date" in headings.words(name) and SERIALS[0] < times.min() < times.max() < SERIALS[1]
+
+
+def _is_dated(column: pd.Series, decimal: str) -> bool:
+    if dates.holds_dates(column):
+        return True
+    try:
+        return _are_days_of_a_spreadsheet(column.name, dates.to_times(column, "auto", decimal))
+    except InputError:
         return False
-    days = pd.to_numeric(cells.as_text(column).str.replace(",", "."), errors="coerce")
-    return bool(SERIALS[0] < days.min() < days.max() < SERIALS[1])
 
 
 def _times(column: pd.Series, options: SeriesOptions, expected: Channels | None) -> tuple[np.ndarray, bool]:
@@ -193,7 +199,7 @@ def _times(column: pd.Series, options: SeriesOptions, expected: Channels | None)
     if is_wanted and dates.holds_dates(column) and not (options.step and dates.counts_from_1970(column)):
         return dates.to_local_times(column, options.dates, options.timezone), True
     times = dates.to_times(column, options.dates, options.decimal)
-    if is_wanted and _are_days_of_a_spreadsheet(column):
+    if is_wanted and _are_days_of_a_spreadsheet(column.name, times):
         return np.round((times - SERIAL_OF_1970) * DAY), True
     return times, False
 
@@ -365,7 +371,7 @@ def holds_series(source: Table) -> bool:
     if time is None or any(is_prose(source.frame[name]) for name in having(source.schema, "text")):
         return False
     owner = _series_column(table, time, None)
-    is_dated = dates.holds_dates(table[time]) or _are_days_of_a_spreadsheet(table[time])
+    is_dated = _is_dated(table[time], source.options.decimal)
     if owner is None:
         return table.shape[1] == 2 and len(table) >= LEAST_RECORDING and is_dated
     is_holder = headings.names_an_account(owner) or (headings.names_an_id(owner) and table.shape[1] < 5)
