@@ -25,9 +25,9 @@ def loading(name: str) -> Iterator[None]:
             raise InputError(
                 f"The model {name} is gated. Accept its terms on its page, and log in with `hf auth login`."
             ) from error
-        cause = str(error).strip().partition("\n")[0]
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(
-            f"Cannot load the model {name}: {cause} Check the name. Without a network, download the model "
+            f"Cannot load the model {name}: {cause}. Check the name. Without a network, download the model "
             "elsewhere and give its folder or file as the features."
         ) from error
 
