@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from dcss.contracts import WithSideTable
+from dcss.inputs import WithSideTable
 
 
 def labelled(path: Path) -> tuple[str, Any, pd.Series]:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from dcss.errors import listing
+from dcss.inputs import WithSideTable as WithSideTable
 from dcss.io.files import Content
 from dcss.partition.judge import Priors
 from dcss.settings import Checked
@@ -19,13 +20,6 @@ from dcss.training.loop import Progress, no_progress
 # Errors are scaled so that always answering with the mean item costs this much. It is about
 # the summed variance of the small grey images to which the method's alpha was tuned.
 ERROR_SCALE = 32.0
-
-
-class WithSideTable(NamedTuple):
-    """An input together with a second table about its items."""
-
-    data: Any
-    table: Any
 
 
 @dataclass

@@ -15,7 +15,7 @@ from dcss.errors import InputError
 from dcss.features import fit_steps
 from dcss.inference.model import Model
 from dcss.job import Job, read_job
-from dcss.partition.geometry import cluster_means, nearest_centres
+from dcss.partition.geometry import cluster_means, nearest_rows
 from dcss.training.losses import log_memberships
 from dcss.training.network import INFERENCE_BATCH
 
@@ -98,7 +98,7 @@ def _from_centres(u: Tensor, given: Any) -> tuple[np.ndarray, list[Any]]:
         raise InputError(
             f"The centres must be finite and of shape [K, {u.shape[1]}], not {list(centres.shape)}."
         )
-    return nearest_centres(u - u.mean(0), centres - u.mean(0))[1].cpu().numpy(), list(range(len(centres)))
+    return nearest_rows(u, centres).cpu().numpy(), list(range(len(centres)))
 
 
 def _from_labels(u: Tensor, labels: Any, ids: Sequence[str]) -> tuple[np.ndarray, list[Any]]:
@@ -116,6 +116,6 @@ def _from_labels(u: Tensor, labels: Any, ids: Sequence[str]) -> tuple[np.ndarray
     found, names = pd.factorize(labels, sort=True)
     if len(names) and (left_out := found < 0).any():
         known = torch.from_numpy(np.flatnonzero(~left_out)[:MOST_LABELLED]).to(u.device)
-        nearest = known[nearest_centres(u[left_out], u[known])[1]]
+        nearest = known[nearest_rows(u[left_out], u[known])]
         found[left_out] = found[nearest.cpu().numpy()]
     return found, names.tolist()

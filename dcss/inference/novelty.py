@@ -8,7 +8,7 @@ from dcss.contracts import Assignments
 from dcss.inference.encoded import Encoded
 from dcss.inference.model import Model
 from dcss.partition import measures
-from dcss.partition.geometry import cluster_means, distinct_rows, nearest_centres
+from dcss.partition.geometry import cluster_means, distinct_rows, nearest_rows
 from dcss.partition.judge import Priors
 from dcss.partition.kmeans import kmeans
 from dcss.partition.neighbours import NeighbourGraph
@@ -90,6 +90,6 @@ def new_groups(model: Model, items: Encoded, assignments: Assignments) -> np.nda
         return groups
 
     def nearest(part: Tensor) -> list[Tensor]:
-        return [nearest_centres(items.view(part).cpu() - view.mean(0), view - view.mean(0))[1]]
+        return [nearest_rows(items.view(part).cpu(), view)]
 
     return found[devices.in_chunks(nearest, items.everything, 4096)[0].numpy()]

@@ -10,7 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from dcss.partition.geometry import cluster_means, squared_distances
+from dcss.partition.kmeans import kmeans
 
+MOST_LEAVES, ITEMS_PER_LEAF = 16, 12  # of a split leaf's part; with several it can have any shape
 SHARPNESS = 4.0  # the power of the squared distances by which a unit's leaves share its membership
 
 
@@ -70,6 +72,38 @@ class Tree(nn.Module):
     def add_leaves(self, centres: Tensor, units: Tensor, ancestors: Tensor) -> None:
         self.centres, self.units = torch.cat([self.centres, centres]), torch.cat([self.units, units])
         self.ancestors = torch.cat([self.ancestors, ancestors], 1)
+
+    def merge(self, numbers: list[int]) -> None:
+        """Into the first, which at coarser levels takes the others along."""
+        coarse = self.ancestors[: self.main + 1]
+        home = coarse[:, self.clusters == numbers[0]][:, :1]
+        coarse[:, torch.isin(self.clusters, self.clusters.new_tensor(numbers))] = home
+
+    def split(self, leaves: Tensor, clusters: Tensor, view: Tensor) -> Tensor:
+        """These items' leaves give way to a few for each new cluster among them.
+
+        Gives each earlier leaf's new place, or -1.
+        """
+        earlier = len(self.units)
+        groups: dict[tuple[int, int, int], int] = {}  # by finer level, earlier group and new cluster
+        for leaf, cluster in sorted(set(zip(leaves.tolist(), clusters.tolist(), strict=True))):
+            ancestors = self.ancestors[:, leaf].clone()
+            ancestors[self.main] = cluster
+            for depth in range(self.main + 1, len(ancestors)):
+                group = int(ancestors[depth])
+                is_taken = any(key[:2] == (depth, group) for key in groups)
+                fresh = int(self.ancestors[depth].max()) + 1 if is_taken else group
+                ancestors[depth] = groups.setdefault((depth, group, cluster), fresh)
+            members = view[(leaves == leaf) & (clusters == cluster)]
+            cells = kmeans(members, min(MOST_LEAVES, 1 + len(members) // ITEMS_PER_LEAF))
+            centres = cluster_means(members, cells, int(cells.max()) + 1)[0]
+            count = len(centres)
+            self.add_leaves(centres, self.units[leaf].repeat(count), ancestors[:, None].repeat(1, count))
+        is_kept = torch.ones_like(self.units, dtype=torch.bool)
+        is_kept[leaves] = False
+        self.centres, self.units = self.centres[is_kept], self.units[is_kept]
+        self.ancestors = self.ancestors[:, is_kept]
+        return torch.where(is_kept, is_kept.cumsum(0) - 1, -1)[:earlier]
 
     def renumber(self, numbers: Tensor) -> None:
         """Cluster k becomes `numbers[k]`."""

@@ -58,6 +58,12 @@ def nearest_centres(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
     return distances, numbers
 
 
+def nearest_rows(points: Tensor, known: Tensor) -> Tensor:
+    """The place of each point's nearest known one. Centring keeps the precision of points far from 0."""
+    middle = known.mean(0)
+    return nearest_centres(points - middle, known - middle)[1]
+
+
 def cluster_means(points: Tensor, labels: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """Each cluster's mean (zero where it is empty) and size."""
     # index_put_ is used for its fixed order of summing; index_add_ has none on CUDA.

@@ -46,7 +46,7 @@ class Desk:
     def answer(self, id: str, other: str, same: bool) -> Reply:
         with self.answer_lock:
             waiting = [*self.waiting, (id, other, same)]
-            lessons.checked(self.steering.fit, *pending.as_pairs(waiting))
+            lessons.check_pairs(self.steering.fit, *pending.as_pairs(waiting))
             pending.write(self.folder, waiting)
             self.waiting = waiting
         return {}
@@ -87,7 +87,7 @@ class Desk:
 
             def checked(steering: Steering) -> str:
                 words = change(steering)
-                lessons.checked(steering.fit, *pending.as_pairs(self.waiting))
+                lessons.check_pairs(steering.fit, *pending.as_pairs(self.waiting))
                 return words
 
             return self._reply(self._commit(checked))

@@ -10,9 +10,8 @@ from dcss.errors import InputError
 from dcss.inference import placement
 from dcss.inference.answers import Groups
 from dcss.inference.model import Model
-from dcss.partition.geometry import cluster_means, distinct_rows, nearest_centres
+from dcss.partition.geometry import distinct_rows, nearest_rows
 from dcss.partition.judge import Priors
-from dcss.partition.kmeans import kmeans
 from dcss.partition.linkage import by_size
 from dcss.partition.neighbours import NeighbourGraph
 from dcss.partition.survey import survey
@@ -21,7 +20,6 @@ from dcss.result import Fit
 from dcss.settings import Settings
 from dcss.steering.lessons import anchors_of, plain_name
 
-MOST_LEAVES, ITEMS_PER_LEAF = 16, 12  # of a part; with several it can have any shape
 MOSTLY = 0.8  # of a finer group, for all of it to go to one part
 
 
@@ -37,11 +35,10 @@ def _edited(fit: Fit, model: Model, shaped: list[int]) -> Fit:
 
 
 def merged(fit: Fit, numbers: list[int]) -> Fit:
-    """Into the first, which at coarser levels takes the others along."""
+    """Into the first, which takes the first name that the user chose for any of them."""
     model = fit.model.copy()
-    tree, names = model.tree, model.names
-    home = tree.ancestors[: tree.main + 1, tree.clusters == numbers[0]][:, :1]
-    tree.ancestors[: tree.main + 1, torch.isin(tree.clusters, tree.clusters.new_tensor(numbers))] = home
+    model.tree.merge(numbers)
+    names = model.names
     chosen = [names.text[number] for number in numbers if number in names.chosen]
     for number in numbers:
         names.text.pop(number, None)
@@ -69,7 +66,7 @@ def _parts(fit: Fit, places: np.ndarray, count: int) -> np.ndarray:
 
 def split(fit: Fit, number: int, count: int) -> Fit:
     model, items, device = fit.model.copy(), fit.items, fit.items.u.device
-    tree, places = model.tree, np.flatnonzero(fit.assignments.labels[fit.training.rows] == number)
+    places = np.flatnonzero(fit.assignments.labels[fit.training.rows] == number)
     if not isinstance(count, Integral) or count < 2:
         raise InputError(f"A split needs at least 2 parts, not {count!r}.")
     if len(places) < count or len(distinct_rows(fit.training.guide[places])) < count:
@@ -78,34 +75,11 @@ def split(fit: Fit, number: int, count: int) -> Fit:
     parts, (leaves, are_pinned) = _parts(fit, places, count), model.leaves(items)
     numbers = np.array([number, *range(model.n_numbers, model.n_numbers + count - 1)])
 
-    # Each old leaf gives way to a few for each part that it holds.
-    is_replaced, finer = torch.zeros_like(tree.units, dtype=torch.bool), dict[tuple[int, int, int], int]()
-    own = leaves[rows].cpu().numpy()
-    is_replaced[leaves[rows]] = True
-    for leaf, part in np.unique(np.stack([own, parts], 1), axis=0).tolist():
-        view = items.view(rows[torch.from_numpy((own == leaf) & (parts == part)).to(device)])
-        cells = kmeans(view, min(MOST_LEAVES, 1 + len(view) // ITEMS_PER_LEAF))
-        centres = cluster_means(view, cells, int(cells.max()) + 1)[0]
-        ancestors = tree.ancestors[:, leaf].clone()
-        ancestors[tree.main] = int(numbers[part])
-        for depth in range(tree.main + 1, len(ancestors)):
-            group = int(ancestors[depth])
-            is_taken = any(key[:2] == (depth, group) for key in finer)
-            fresh = int(tree.ancestors[depth].max()) + 1 if is_taken else group
-            ancestors[depth] = finer.setdefault((depth, group, part), fresh)
-        tree.add_leaves(
-            centres, tree.units[leaf].repeat(len(centres)), ancestors[:, None].repeat(1, len(centres))
-        )
-    is_kept = ~torch.nn.functional.pad(is_replaced, (0, len(tree.units) - len(is_replaced)))
-    tree.centres, tree.units, tree.ancestors = (
-        tree.centres[is_kept],
-        tree.units[is_kept],
-        tree.ancestors[:, is_kept],
-    )
+    clusters = torch.from_numpy(numbers[parts]).to(device)
+    new_leaves = model.tree.split(leaves[rows], clusters, items.view(rows))[leaves]
 
     if len(pinned := are_pinned.nonzero()[:, 0]):
-        new_leaves = (is_kept.cumsum(0) - 1)[leaves]
-        if len(moving := pinned[is_replaced[leaves[pinned]]]):
+        if len(moving := pinned[new_leaves[pinned] < 0]):
             targets = _parts_of_pinned(fit, model, moving, rows, numbers[parts])
             placement.pin(model, items, moving, targets)
             new_leaves[moving] = model.look(items, moving).leaves
@@ -119,8 +93,7 @@ def _parts_of_pinned(
     fit: Fit, model: Model, moving: torch.Tensor, rows: torch.Tensor, parts: np.ndarray
 ) -> torch.Tensor:
     """Each goes with the nearest training item, and those that must be together with most of their group."""
-    known, view = fit.items.view(rows), fit.items.view(moving)
-    targets = parts[nearest_centres(view - known.mean(0), known - known.mean(0))[1].cpu().numpy()]
+    targets = parts[nearest_rows(fit.items.view(moving), fit.items.view(rows)).cpu().numpy()]
     groups = Groups(model.answers.same)
     owners = np.unique(
         [str(groups.of(fit.dataset.ids[row])) for row in moving.tolist()], return_inverse=True

@@ -74,12 +74,14 @@ def _pairs(given: Iterable[Any], known: list[Pair]) -> list[Pair]:
     return list(pairs.values())
 
 
-def checked(fit: Fit, same: Iterable[Any], different: Iterable[Any]) -> None:
-    """Whether these pairs can be learned."""
-    earlier = fit.model.answers
-    answers = replace(
-        earlier, same=_pairs(same, earlier.same), different=_pairs(different, earlier.different)
-    )
+def _with_pairs(earlier: Answers, same: Iterable[Any], different: Iterable[Any]) -> Answers:
+    same = [(first, second) for first, second in _pairs(same, earlier.same) if first != second]
+    return replace(earlier, same=same, different=_pairs(different, earlier.different))
+
+
+def check_pairs(fit: Fit, same: Iterable[Any], different: Iterable[Any]) -> None:
+    """Refuses pairs that cannot be learned."""
+    answers = _with_pairs(fit.model.answers, same, different)
     fit.items.rows_of(answers.items())
     answers.check(fit.model.title)
 
@@ -101,12 +103,7 @@ def lesson_of(fit: Fit, same: Iterable[Any], different: Iterable[Any], labels: M
         for id_, cluster in labels.items()
         if earlier.labels.get(id_) != numbers[cluster]
     }
-    answers = replace(
-        earlier,
-        same=[(a, b) for a, b in _pairs(same, earlier.same) if a != b],
-        different=_pairs(different, earlier.different),
-        labels=earlier.labels | given,
-    )
+    answers = replace(_with_pairs(earlier, same, different), labels=earlier.labels | given)
     fit.items.rows_of(answers.items())
     answers.check(lambda number: repr(new_names[number]) if number in new_names else model.title(number))
 

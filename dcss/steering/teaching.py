@@ -8,7 +8,7 @@ import torch
 
 from dcss.inference.answers import Answers, Node, Pair
 from dcss.inference.model import Names
-from dcss.partition.geometry import cluster_means, nearest_centres, squared_distances
+from dcss.partition.geometry import cluster_means, nearest_rows, squared_distances
 from dcss.posterior import consensus
 from dcss.posterior.candidates import commonest
 from dcss.posterior.hints import Hints
@@ -34,7 +34,7 @@ def _points(fit: Fit, ids: Iterable[str]) -> np.ndarray:
             fit.items.view(torch.from_numpy(part).to(fit.items.u.device))
             for part in (rows[is_other], trained)
         )
-        places[is_other] = nearest_centres(others - known.mean(0), known - known.mean(0))[1].cpu().numpy()
+        places[is_other] = nearest_rows(others, known).cpu().numpy()
     return fit.training.candidates.of_item[places]
 
 

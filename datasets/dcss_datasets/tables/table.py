@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dcss.contracts import WithSideTable
 from dcss.errors import InputError
+from dcss.inputs import WithSideTable
 from dcss_datasets.files import formats, plain
 from dcss_datasets.tables.options import TableOptions
 
