@@ -48,6 +48,9 @@ def read(tmp_path):
         "%d %B %Y",
         "%b %d, %Y",
         "%Y-%m-%dT%H:%M:%S+02:00",
+        "%Y-%m-%d %I:%M %p EST",
+        "%d/%b/%Y:%H:%M:%S +0000",
+        "%Y年%m月%d日",
     ],
 )
 def test_a_shuffled_long_table_with_any_spelling_of_dates(read, spelling):

@@ -11,7 +11,7 @@ from dcss_datasets.series.calendar import DAY
 from dcss_datasets.series.events import accounts, are_events
 from dcss_datasets.series.items import Channels, Read, Series, SeriesOptions, Timing
 from dcss_datasets.series.samples import Samples, grouped
-from dcss_datasets.tables import cells, columns, dates, headings, identity, numbers
+from dcss_datasets.tables import cells, columns, dates, headings, identity, numbers, timestamps
 from dcss_datasets.tables.roles import LABEL, is_prose
 from dcss_datasets.tables.schema import NUMERIC, having, left_out
 from dcss_datasets.tables.table import Table
@@ -180,26 +180,20 @@ def _value_columns(
     return used, left_out(schema, sorted(set(names) - set(used), key=names.index))
 
 
-def _are_days_of_a_spreadsheet(name: object, times: np.ndarray) -> bool:
-    return "date" in headings.words(name) and SERIALS[0] < times.min() < times.max() < SERIALS[1]
-
-
-def _is_dated(column: pd.Series, decimal: str) -> bool:
-    if dates.holds_dates(column):
-        return True
-    try:
-        return _are_days_of_a_spreadsheet(column.name, dates.to_times(column, "auto", decimal))
-    except InputError:
+def _are_days_of_a_spreadsheet(column: pd.Series, decimal: str) -> bool:
+    if "date" not in headings.words(column.name) or numbers.number_share(column) < 1:
         return False
+    days = numbers.to_numbers(column.to_frame(), decimal)
+    return bool(SERIALS[0] < days.min() < days.max() < SERIALS[1])
 
 
 def _times(column: pd.Series, options: SeriesOptions, expected: Channels | None) -> tuple[np.ndarray, bool]:
     """The times, and whether they go by the calendar."""
     is_wanted = options.align == "calendar" and (expected is None or expected.timing is not None)
     if is_wanted and dates.holds_dates(column) and not (options.step and dates.counts_from_1970(column)):
-        return dates.to_local_times(column, options.dates, options.timezone), True
-    times = dates.to_times(column, options.dates, options.decimal)
-    if is_wanted and _are_days_of_a_spreadsheet(column.name, times):
+        return timestamps.to_local_times(column, options.dates, options.timezone), True
+    times = timestamps.to_times(column, options.dates, options.decimal)
+    if is_wanted and _are_days_of_a_spreadsheet(column, options.decimal):
         return np.round((times - SERIAL_OF_1970) * DAY), True
     return times, False
 
@@ -264,7 +258,7 @@ def _in_time_order(names: list[object], options: SeriesOptions) -> list[object]:
         return [names[position] for position in parts[1].astype(int).argsort(stable=True)]
     if text.str.match(r"\d{4}-\d\d").all():
         return [
-            names[position] for position in dates.to_times(text, options.dates, "auto").argsort(stable=True)
+            names[position] for position in timestamps.to_times(text, options.dates, "auto").argsort(stable=True)
         ]
     return names
 
@@ -371,7 +365,9 @@ def holds_series(source: Table) -> bool:
     if time is None or any(is_prose(source.frame[name]) for name in having(source.schema, "text")):
         return False
     owner = _series_column(table, time, None)
-    is_dated = _is_dated(table[time], source.options.decimal)
+    is_dated = dates.holds_dates(table[time]) or _are_days_of_a_spreadsheet(
+        table[time], source.options.decimal
+    )
     if owner is None:
         return table.shape[1] == 2 and len(table) >= LEAST_RECORDING and is_dated
     is_holder = headings.names_an_account(owner) or (headings.names_an_id(owner) and table.shape[1] < 5)

@@ -12,7 +12,9 @@ from pyarrow import compute
 
 PLAINLY_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "?", "-", "--", "\u2013", "\u2014", "."]
 # These mean the same among numbers, but among words they may be answers.
-MISSING = [*PLAINLY_MISSING, "none", "nil", "missing", "unknown", "#div/0!", "#value!", "#num!", "#null!"]
+MISSING = [*PLAINLY_MISSING, "none", "nil", "missing", "unknown"]
+MISSING += ["#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"]  # a spreadsheet's errors
+MISSING += ["0000-00-00", "0000-00-00 00:00:00"]  # MySQL's empty dates
 TRUTH = {"true": "1", "false": "0"}
 RULES = " \t\u00a0-=`"  # a row of only these is blank, or a line between rows
 ORNAMENTS = "[\\s\u00a0\u202f\u2009'\u2019$€£¥]"

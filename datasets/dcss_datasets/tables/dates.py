@@ -9,17 +9,42 @@ from pandas.api import types
 from pandas.tseries.api import guess_datetime_format
 
 from dcss.errors import InputError
-from dcss_datasets.tables import cells, headings, numbers
+from dcss_datasets.tables import cells, headings
 
 LONGEST = 60  # characters
+START_OF_1970 = pd.Timestamp(
+    0, unit="s", tz="UTC"
+)  # in nanoseconds it would allow only the years 1678 to 2261
+# What databases and spreadsheets write for "none" and for "no end": these days, and any outside these years.
+NULL_DAYS = np.array(["1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01"], "datetime64[s]").astype(float)
+REAL_YEARS = np.array(["1000", "2999"], "datetime64[s]").astype(float)
 COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])(\.0)?"
 _EPOCH = r"[12]\d{9}(\d{3})*(\.\d+)?"
-_ZONE = r"(\d:\d\d(?::[\d.]+)?) ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
+_CLOCK = r"\d+:\d\d(:[\d.]+)?"
+_WEEK = r"\d{4}-W\d\d"
 _DATE = (
-    r"\d{1,4}[-/.]\d{1,2}([-/.]\d{1,4})?([ T].*)?"  # 2024-01-31 or 31.01.24, perhaps with a time
+    r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}[-/.]\d{1,2})([ T].*)?"  # 31.01.24 or 2024-01, and any time
     r"|.*\b[a-z]{3,9}\b.*\d{4}.*|\d+[- ][a-z]{3}[- ]\d\d"  # with the month's name
-    r"|\d+:\d\d.*"  # a time of day
+    rf"|\d+:\d\d.*|{_WEEK}"  # a time of day, or a week
 )
+# Spellings that pandas reads wrongly or not at all, and what it reads instead.
+_RESPELLINGS = {
+    r"^([A-Za-z]{3})[-'](\d\d)$": r"01-\1-\2",  # Aug-22, a spreadsheet's month
+    r"^(\d\d?)[-/]((?:19|20)\d\d)$": r"\2-\1",  # 08/2022
+    r"^(Q[1-4])[-/ ]?(\d{4})$": r"\2\1",  # Q3 2022
+    **{rf"^(\d{{4}})[-/ ]?Q{quarter}$": rf"\1-{3 * quarter - 2:02}" for quarter in (1, 2, 3, 4)},
+    r"^(\d{4})年(\d\d?)月(\d\d?)日": r"\1-\2-\3",
+    r"^(\d\d/[A-Za-z]{3}/\d{4}):": r"\1 ",  # a web server's log
+    r"(:\d\d(?: [AP]M)?) [A-Z]{1,3}[DES]T$": r"\1",  # CST names several zones, so the clock counts
+    r"(:\d\d\.\d{6})\d+": r"\1",  # one cell in nanoseconds would narrow the years of all
+}
+
+
+def _respelled(text: pd.Series) -> pd.Series:
+    for spelling, replacement in _RESPELLINGS.items():
+        if any(re.search(spelling, cell) for cell in text.head(200).tolist()):
+            text = text.str.replace(spelling, replacement, regex=True)
+    return text
 
 
 def looks_like_dates(column: pd.Series) -> bool:
@@ -30,9 +55,12 @@ def looks_like_dates(column: pd.Series) -> bool:
         return False
     if text and all(re.fullmatch(COMPACT, cell) for cell in text):
         return True
-    if not text or any(cells.is_number(cell) or not re.fullmatch(_DATE, cell, re.I) for cell in text):
+    if not text or any(cells.is_number(cell) or not re.search(r"\d", cell) for cell in text):
         return False
-    return bool(_parsed(pd.Series(text), "mixed").notna().all())
+    respelled = _respelled(pd.Series(text))
+    if not all(re.fullmatch(_DATE, cell, re.I) for cell in respelled):
+        return False
+    return bool(_parsed(respelled, "mixed").notna().all() or respelled.str.fullmatch(_WEEK).all())
 
 
 def counts_from_1970(column: pd.Series) -> bool:
@@ -46,17 +74,21 @@ def _parsed(text: pd.Series, spelling: str, day_first: bool = False) -> pd.Serie
     return pd.to_datetime(text, format=spelling, dayfirst=day_first, utc=True, errors="coerce")
 
 
-def _seconds(times: pd.Series) -> np.ndarray:
+def seconds_of(times: pd.Series) -> np.ndarray:
     if not types.is_timedelta64_dtype(times):
-        times = pd.to_datetime(times, utc=True) - pd.Timestamp(0, tz="UTC")
+        times = pd.to_datetime(times, utc=True) - START_OF_1970
     return times.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
 
 
 def _readings(text: pd.Series, order: str) -> dict[str, pd.Series]:
     """The times under each order of day and month that could be meant."""
     first = text.iloc[0]
-    if re.fullmatch(r"\d+:\d\d(:[\d.]+)?", first):
+    if re.fullmatch(_CLOCK, first):
         return {"": pd.to_timedelta(text.where(text.str.count(":") == 2, text + ":00"), errors="coerce")}
+    if re.fullmatch(_CLOCK + " ?[ap]m", first, re.I):
+        return {"": _parsed("1970-01-01 " + text, "mixed")}
+    if re.fullmatch(_WEEK, first):
+        return {"": _parsed(text + "-1", "%G-W%V-%u")}
     if re.match(r"\d{4}", first) or re.search("[a-z]{3}", first, re.I):
         iso = _parsed(text, "ISO8601")
         return {"": iso if iso.notna().all() else _parsed(text, "mixed")}
@@ -79,17 +111,17 @@ def _readings(text: pd.Series, order: str) -> dict[str, pd.Series]:
 def parse_dates(column: pd.Series, order: str, usual_order: str = "") -> tuple[np.ndarray, str]:
     """Seconds since 1970, with NaN for a cell that is no date; and whether day or month came first."""
     if types.is_datetime64_any_dtype(column) or types.is_timedelta64_dtype(column):
-        return _seconds(column), ""
+        return seconds_of(column), ""
     text = cells.as_text(column).str.strip()
     codes, text = pd.factorize(text.mask(text.str.lower().isin(cells.MISSING)))
     text = pd.Series(text)
     if text.empty or text.head(50).str.fullmatch(COMPACT).all():
-        readings = {"": _seconds(_parsed(text.str[:8], "%Y%m%d"))}
+        readings = {"": seconds_of(_parsed(text.str[:8], "%Y%m%d"))}
     elif text.head(50).str.fullmatch(_EPOCH).all():
         ticks = pd.to_numeric(text, errors="coerce").to_numpy(np.float64)
         readings = {"": ticks / 1000 ** ((np.log10(ticks) - 9) // 3)}
     else:
-        readings = {name: _seconds(times) for name, times in _readings(text, order).items()}
+        readings = {name: seconds_of(times) for name, times in _readings(_respelled(text), order).items()}
     failures = {name: np.isnan(times).sum() for name, times in readings.items()}
     best = [name for name in readings if failures[name] == min(failures.values())]
     if len(best) == 2 and usual_order:
@@ -102,20 +134,9 @@ def parse_dates(column: pd.Series, order: str, usual_order: str = "") -> tuple[n
     return np.append(readings[best[0]], np.nan)[codes], best[0] if len(best) == 1 else ""
 
 
-def to_times(column: pd.Series, order: str, decimal: str) -> np.ndarray:
-    """A column without gaps as numbers, in its own unit or, for dates, in seconds."""
-    if looks_like_dates(column) or not numbers.number_share(column) > 0.5:
-        times = parse_dates(column, order)[0]
-    else:
-        times = numbers.to_numbers(column.to_frame(), decimal)[:, 0]
-    return _complete(times, column)
-
-
-def _complete(times: np.ndarray, column: pd.Series) -> np.ndarray:
-    if not np.isfinite(times).all():
-        row = int(np.isfinite(times).argmin())
-        raise InputError(f"Column {column.name!r}, row {row + 1}: {str(column.iloc[row])!r} is not a time.")
-    return times
+def without_placeholders(seconds: np.ndarray) -> np.ndarray:
+    is_real = (seconds >= REAL_YEARS[0]) & (seconds < REAL_YEARS[1]) & ~np.isin(seconds, NULL_DAYS)
+    return np.where(is_real, seconds, np.nan)
 
 
 def holds_dates(column: pd.Series) -> bool:
@@ -124,24 +145,3 @@ def holds_dates(column: pd.Series) -> bool:
     return counts_from_1970(column) or (
         looks_like_dates(column) and not is_clock and not types.is_timedelta64_dtype(column)
     )
-
-
-def to_local_times(column: pd.Series, order: str, zone: str | None) -> np.ndarray:
-    """Seconds since 1970 on the clock that the dates show, or on that of `zone` if they say their own."""
-    if isinstance(column.dtype, pd.DatetimeTZDtype):
-        is_absolute, bare = True, column.dt.tz_localize(None)
-    elif types.is_datetime64_any_dtype(column) or counts_from_1970(column):
-        is_absolute, bare = not types.is_datetime64_any_dtype(column), column
-    else:
-        text = cells.as_text(column).str.strip()
-        bare = text.str.replace(_ZONE, r"\1", regex=True)
-        is_absolute = bool((bare != text).any())
-    seconds = _complete(parse_dates(column if zone and is_absolute else bare, order)[0], column)
-    if not (zone and is_absolute):
-        return seconds
-    try:
-        return _seconds(
-            pd.Series(pd.to_datetime(seconds, unit="s", utc=True).tz_convert(zone).tz_localize(None))
-        )
-    except (KeyError, ValueError):
-        raise InputError(f"{zone!r} is not a time zone. Name one such as Europe/Berlin.") from None

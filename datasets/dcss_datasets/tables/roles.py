@@ -27,6 +27,7 @@ def _unused(remark: str) -> Column:
     return Column("unused", 0, remark)
 
 
+@np.errstate(invalid="ignore")  # an infinite value is reported later
 def _plain_numbers(table: pd.DataFrame) -> Schema:
     """The typed columns that need no closer look, found all at once, since there may be very many."""
     is_typed = [isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in table.dtypes]
@@ -83,7 +84,8 @@ def _of_dates(column: pd.Series, options: TableOptions, is_asked: bool = False) 
         if is_asked:
             raise
         return Column("date", 0, "set dates=day_first or dates=month_first to use it")
-    if 2 * np.isfinite(seconds).sum() < cells.is_filled(column).sum():
+    is_empty = np.isnan(dates.without_placeholders(seconds)).all()
+    if is_empty or 2 * np.isfinite(seconds).sum() < cells.is_filled(column).sum():
         if is_asked:
             raise InputError(f"Column {column.name!r} holds no dates. Give it another role.")
         return _unused("not dates throughout")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dcss.errors import InputError
-from dcss_datasets.tables import cells, dates, numbers
+from dcss_datasets.tables import cells, dates, numbers, timestamps
 from dcss_datasets.tables.options import TableOptions
 from dcss_datasets.tables.schema import Column, Schema
 from dcss_datasets.tables.table import Table
@@ -23,7 +23,7 @@ def _typed(values: pd.Series, column: Column, options: TableOptions) -> pd.Serie
     with suppress(InputError):
         if column.role == "date" and dates.holds_dates(values):
             seconds = np.full(len(values), np.nan)
-            seconds[filled] = dates.to_local_times(values[filled], column.spelling or options.dates, None)
+            seconds[filled] = timestamps.to_local_times(values[filled], column.spelling or options.dates, None)
             return pd.Series(pd.to_datetime((seconds * 1000).round(), unit="ms"), values.index)
         if column.role != "date" and not text[filled].str.contains("[%a-df-z]").any():
             found = numbers.to_numbers(values.to_frame(), options.decimal, options.missing)[:, 0]

@@ -24,7 +24,7 @@ def _of_dates(series: pd.Series, column: Column, options: TableOptions) -> tuple
     seconds, order = dates.parse_dates(series, options.dates, column.spelling)
     if np.isnan(seconds).all() and (cells_given := cells.filled_cells(series, 1)):
         raise InputError(f"Column {series.name!r} should hold dates, but has {cells_given[0]!r}.")
-    return seconds, replace(column, spelling=order or column.spelling)
+    return dates.without_placeholders(seconds), replace(column, spelling=order or column.spelling)
 
 
 def values_of(
