@@ -94,6 +94,17 @@ def test_a_date_and_a_clock_column(read):
     assert read(text) == {"a": [1, 2, 3]}
 
 
+def test_months_for_columns_with_the_latest_first(read, tmp_path):
+    assert read("product,Feb-23,Jan-23,Dec-22,Nov-22,Oct-22\na,5,4,3,2,1\nb,9,8,8,7,6\n")["a"] == [
+        1,
+        2,
+        3,
+        4,
+        5,
+    ]
+    assert recipe_of(tmp_path / "series.csv") is TimeSeries
+
+
 def test_wide_tables_with_gaps_and_padding(read):
     text = "id,label,t0,t1,t10,t2,t3\n007,1,,2,6,,4\nb,2,1,2,,3,\n"
     assert read(text) == {"007": [2, 2, 3, 4, 6], "b": [1, 2, 3]}

@@ -1,6 +1,7 @@
 """Series in tables: a row each (wide), a column each, or a row per sample (long)."""
 
 from collections import Counter
+from contextlib import suppress
 from itertools import takewhile
 
 import numpy as np
@@ -256,10 +257,10 @@ def _in_time_order(names: list[object], options: SeriesOptions) -> list[object]:
     parts = text.str.extract(r"^(\D*)(\d{1,15})$")
     if parts[1].notna().all() and parts[0].str.casefold().nunique() == 1:
         return [names[position] for position in parts[1].astype(int).argsort(stable=True)]
-    if text.str.match(r"\d{4}-\d\d").all():
-        return [
-            names[position] for position in timestamps.to_times(text, options.dates, "auto").argsort(stable=True)
-        ]
+    if dates.holds_dates(text):
+        with suppress(InputError):  # where the order is not plain, it is the file's
+            times = timestamps.to_times(text, options.dates, "auto")
+            return [names[position] for position in times.argsort(stable=True)]
     return names
 
 

@@ -23,7 +23,9 @@ def _typed(values: pd.Series, column: Column, options: TableOptions) -> pd.Serie
     with suppress(InputError):
         if column.role == "date" and dates.holds_dates(values):
             seconds = np.full(len(values), np.nan)
-            seconds[filled] = timestamps.to_local_times(values[filled], column.spelling or options.dates, None)
+            seconds[filled] = timestamps.to_local_times(
+                values[filled], column.spelling or options.dates, None
+            )
             return pd.Series(pd.to_datetime((seconds * 1000).round(), unit="ms"), values.index)
         if column.role != "date" and not text[filled].str.contains("[%a-df-z]").any():
             found = numbers.to_numbers(values.to_frame(), options.decimal, options.missing)[:, 0]
