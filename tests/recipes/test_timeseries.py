@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from dcss import DCSS, InputError, registry
+from dcss_encoders.series.convolutions import winning_strengths
 from dcss_encoders.series.pairs import SequenceOptions
 from dcss_encoders.series.source import SeriesBatch, SeriesScale
 from dcss_encoders.series.summaries import Outline, Spectrum
@@ -111,3 +112,9 @@ def test_the_spectrum_and_the_outline():
     assert np.exp(Spectrum(32, np.full(1, 1e-9)).transform(source, None).max()) >= (16**2 / 32) / 2
     outline = Outline([4.0], 32).transform(source, None)[0]
     np.testing.assert_allclose(outline[32:] * 2, [1, 0, -1, 0])
+
+
+def test_only_the_strongest_rival_scores_at_each_place():
+    # Two rivals at four places. A win counts for the tenth of it that lies above the bar.
+    answers = torch.tensor([[40.0, 0, 120, -5], [10, 10, 20, -9]])
+    assert winning_strengths(answers, rivals=2).tolist() == pytest.approx([2, 0.5], rel=1e-5)

@@ -13,7 +13,7 @@ from dcss_encoders.series.convolutions import RandomConvolutions
 from dcss_encoders.series.fill import LowRankFill
 from dcss_encoders.series.summaries import Differences, Outline, Spectrum
 
-PATTERNS, CHANGES, SPECTRUM, OUTLINE = 1.4, 0.85, 0.4, 0.4  # the parts' weights
+PATTERNS, CHANGES, SPECTRUM, OUTLINE = 1.7, 1.0, 0.4, 0.4  # the parts' weights
 DATED_OUTLINE = 1.2  # by the calendar, when something happens matters as much as what does
 
 
