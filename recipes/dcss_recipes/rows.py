@@ -10,10 +10,12 @@ from dcss.errors import InputError
 from dcss_datasets.tables.matrix import Matrix
 from dcss_datasets.tables.options import Role, TableOptions
 from dcss_datasets.tables.schema import EMBEDDING, Column, having
+from dcss_recipes.independence import doubts_about
 from dcss_recipes.marks import bars_of, marks_of, segment_cards
 from dcss_recipes.topics import text_previews, topics
 
 MOST_ROWS, MOST_COLUMNS = 50_000, 1000  # that a description looks at
+TESTED_ROWS, MOST_TESTED_COLUMNS = 3000, 128  # for ties between columns; among more, no few decide
 DESCRIBING: tuple[Role, ...] = ("number", "yes/no", "ordered", "category", "date")
 Values = Iterator[tuple[str, Column, np.ndarray]]
 
@@ -89,6 +91,15 @@ def describe_rows(
     for card, marks in zip(cards, others, strict=True):
         card.details = [*card.details, bars_of(marks)] if marks else card.details
     return cards
+
+
+def doubts_about_rows(matrix: Matrix, labels: np.ndarray) -> list[str]:
+    if matrix.values.shape[1] > MOST_TESTED_COLUMNS:
+        return []
+    rows = np.sort(np.random.default_rng(0).permutation(len(labels))[:TESTED_ROWS])
+    own = list(_own_values(matrix, rows))
+    categories = {name for name, column, _ in own if column.role == "category"}
+    return doubts_about({name: values for name, _, values in own}, categories, labels[rows])
 
 
 def preview_rows(matrix: Matrix, rows: list[int]) -> list[Preview]:

@@ -25,7 +25,7 @@ from dcss_encoders.scaling import WIDE, Scale
 from dcss_encoders.tables.counts import LogCounts
 from dcss_encoders.tables.mixed import Mixed
 from dcss_recipes.markers import describe_counts, preview_counts
-from dcss_recipes.rows import describe_rows, preview_rows
+from dcss_recipes.rows import describe_rows, doubts_about_rows, preview_rows
 from dcss_recipes.topics import EVEN_TOPICS
 
 COUNT_COMPONENTS = 40
@@ -110,7 +110,9 @@ class Vectors(VectorOptions, Recipe):
         if matrix.are_counts:
             return describe_counts(matrix.values, matrix.column_names(), labels, typical)
         cards = describe_rows(matrix, labels, typical, self)
-        return Description(cards) if cards else super().describe(dataset, labels, typical)
+        description = Description(cards) if cards else super().describe(dataset, labels, typical)
+        description.doubts = doubts_about_rows(matrix, labels)
+        return description
 
     def previews(self, dataset: Dataset, rows: list[int]) -> list[Preview]:
         matrix: Matrix = dataset.items

@@ -7,6 +7,7 @@ from sklearn import datasets
 
 from dcss import DCSS
 from dcss.inference.trust import Trust, verdict
+from dcss_recipes.independence import cramers_v
 from helpers import QUICK
 
 
@@ -36,6 +37,29 @@ def test_clean_clusters_that_could_be_merged_in_many_ways_are_not_clear():
 def test_uniform_noise_is_no_finding(rng, width, count):
     report = DCSS(count).fit(rng.random((600, width))).report()
     assert report.structure == "little" and "little structure" in report.html()
+
+
+@pytest.mark.parametrize("count", [3, "auto"])
+def test_random_categories_are_no_finding(rng, count):
+    table = pd.DataFrame(
+        {f"q{number}": rng.choice(list("abcd")[: 2 + number % 3], 1500) for number in range(5)}
+    )
+    report = DCSS(count).fit(table).report()
+    assert report.structure == "little" and "no other column bears out" in report.verdict
+
+
+def test_categories_that_go_together_are_a_finding(rng):
+    groups = np.arange(900) % 3
+    answers = np.where(rng.random((900, 8)) < 0.05, rng.integers(3, size=(900, 8)), groups[:, None])
+    table = pd.DataFrame(np.array(["red", "green", "blue"])[answers]).add_prefix("q")
+    assert DCSS(3).fit(table).report().structure == "clear"
+
+
+def test_cramers_v_by_hand():
+    # Cells of 40, 10, 10 and 40 where 25 are expected: chi-squared is 36, of at most 100.
+    first, second = np.repeat([0, 0, 1, 1], [40, 10, 10, 40]), np.repeat([0, 1, 0, 1], [40, 10, 10, 40])
+    assert cramers_v(first, second) == pytest.approx(0.6)
+    assert cramers_v(first[::10], second[::10]) == 0
 
 
 def test_a_random_graph_is_no_finding(rng):
