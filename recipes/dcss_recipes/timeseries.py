@@ -56,7 +56,10 @@ class TimeSeries(SeriesOptions, Recipe):
         name = request.features or ("resampled" if on_series and request.preset == "paper" else None)
         if name not in (None, *FEATURES):
             raise unknown_name("features for series:", str(name), FEATURES)
-        scaled = [Channels(), SeriesScale(self.compare, most_steps=MOST_STEPS)]
+        scaled = [
+            Channels(),
+            SeriesScale(self.compare, most_steps=MOST_STEPS, caps_glitches=not self.keep_wild),
+        ]
         if name == "resampled":
             plan = Plan([*scaled, Resampled(), Pca()], "dense", views=views.of_embeddings)
         elif name == "convolutions":

@@ -149,3 +149,8 @@ def test_a_row_of_groups_above_the_header_is_no_edge(tmp_path):
     (tmp_path / "links.csv").write_text("Details,,Values\nsource,target,weight\na,b,1.5\nb,c,2\nc,a,3\n")
     graph = GraphRecipe().read(tmp_path / "links.csv").items
     assert (graph.names, graph.adjacency[0, 1]) == (["a", "b", "c"], 1.5)
+
+
+def test_a_code_for_a_missing_attribute_is_a_gap(read):
+    dataset = read("source,target\na,b\nb,c\n", "id,age\na,31.5\nb,-9999\nc,47\n")
+    np.testing.assert_array_equal(dataset.items.numbers[:, 0], [31.5, np.nan, 47])

@@ -89,6 +89,21 @@ def test_months_are_even_steps(read):
     assert read(months)["a@2020-01-01"] == list(range(228, 240))
 
 
+@pytest.mark.parametrize("code", [-9999, -999.9, 65535, 9.96921e36, -1.7976931348623157e308])
+def test_a_code_for_a_missing_value_is_a_gap(read, code):
+    assert read(np.array([[1, code, 3, 4], [5, 6, 7, 8]]))["0"] == [1, 2, 3, 4]
+    assert "for a missing value" in read.notes
+    # It must not be averaged with the sample that shares its step.
+    table = pd.DataFrame({"id": "a", "time": [0, 1, 2, 2.1, 3, 4], "x": [1, 2, 3, code, 4, 5]})
+    assert read(table, step=1) == {"a": [1, 2, 3, 4, 5]}
+    assert read(np.array([[1, code, 3, 4]]), keep_wild=True)["0"][1] == code
+
+
+@pytest.mark.parametrize("values", [[0, 65535, 0, 65535], [1, 0, 999, 2], [9000, 9999, 11000, 10500]])
+def test_switches_spikes_and_passing_values_are_no_codes(read, values):
+    assert read(np.array([values]))["0"] == values
+
+
 def test_a_date_and_a_clock_column(read):
     text = "id,Date,Time,x\na,2024-01-02,00:00,3\na,2024-01-01,23:00,2\na,2024-01-01,22:00,1\n"
     assert read(text) == {"a": [1, 2, 3]}

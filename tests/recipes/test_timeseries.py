@@ -118,3 +118,12 @@ def test_only_the_strongest_rival_scores_at_each_place():
     # Two rivals at four places. A win counts for the tenth of it that lies above the bar.
     answers = torch.tensor([[40.0, 0, 120, -5], [10, 10, 20, -9]])
     assert winning_strengths(answers, rivals=2).tolist() == pytest.approx([2, 0.5], rel=1e-5)
+
+
+def test_one_glitch_leaves_the_other_series_as_they_are():
+    series, truth = waveforms(90, (60, 61))
+    series[0] = np.array(series[0])
+    series[0][7] = 1e12
+    model = DCSS(3, recipe="timeseries").fit(series)
+    assert accuracy(truth[1:], model.labels_[1:]) == 100
+    assert model.predict(series[:1]).tolist() == [model.labels_[0]]

@@ -18,6 +18,7 @@ class GraphOptions(TableOptions):
     weight_column: str | None = None
     weighted: bool = True
     two_mode: bool | None = None
+    keep_wild: bool = False
 
 
 @dataclass

@@ -150,6 +150,8 @@ def read_graph(data: Any, options: GraphOptions, expected: Attributes | None = N
         add_attributes(graph, table, options, expected, notes)
     if isinstance(graph.numbers, np.ndarray) and graph.numbers.size:
         refuse_infinities(Matrix(graph.numbers, graph.number_names), names, wild.extremes(graph.numbers))
+        if not options.keep_wild:
+            (graph.numbers,) = wild.without_codes([graph.numbers], notes)
     if graph.numbers is not None and (gaps := gaps_by_row(graph.numbers).sum()):
         notes.append(f"Filled {gaps:,} missing value(s) with the column's mean.")
     if not names or not (expected or graph.adjacency.nnz):

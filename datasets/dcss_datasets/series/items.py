@@ -26,6 +26,7 @@ class SeriesOptions(TableOptions):
     window: int | str | None = None
     stride: int | str | None = None
     array: str | None = None
+    keep_wild: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

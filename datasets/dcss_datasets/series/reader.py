@@ -13,6 +13,7 @@ from dcss_datasets.files import arrays
 from dcss_datasets.series import calendar, windows
 from dcss_datasets.series.items import MOST_STEPS, Channels, Series, SeriesOptions
 from dcss_datasets.series.stacks import from_arrays
+from dcss_datasets.tables import wild
 from dcss_datasets.tables.table import Table, opened
 
 LEAST_WINDOWS = 3.5
@@ -63,6 +64,8 @@ def _prepare(
             f"The series, or their windows, have over {MOST_STEPS:,} values. Average or thin them."
         )
     series.values = [np.asarray(values, np.float64) for values in series.values]
+    if not (options.keep_wild or series.step):  # timed samples lost their codes before the grid
+        series.values = wild.without_codes(series.values, notes)
     _check(series, ids)
     if window:
         ids = windows.cut(series, ids, window, options.stride or window, notes)

@@ -9,7 +9,7 @@ from dcss.errors import InputError, listing
 from dcss_datasets.series import grid
 from dcss_datasets.series.calendar import in_words
 from dcss_datasets.series.items import Channels, Read, Series, SeriesOptions, Timing
-from dcss_datasets.tables import headings, identity
+from dcss_datasets.tables import headings, identity, wild
 
 MOST_REPEATS = 0.4  # of the rows; with more, they are of several series
 
@@ -69,6 +69,8 @@ def grouped(
     if samples.times is None:
         return Series(values, samples.channels), ids, notes
 
+    if not options.keep_wild:  # before they are averaged with other samples
+        values = wild.without_codes(values, notes)
     times, timing = np.split(samples.times[order], borders), _timing(samples, expected)
     step, summed = _step(times, options, expected), np.zeros(samples.values.shape[1], bool)
     if timing and are_channels and len(timing.summed) == len(summed):

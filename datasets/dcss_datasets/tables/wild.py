@@ -5,8 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dcss.errors import listing
+
 CODES = np.array([sign * (10.0**digits - 1) for digits in range(2, 10) for sign in (1, -1)])  # ±99, ±999, …
 CODES = np.concatenate([CODES, [999.9, -999.9, -99.9, -99.99, -999.25, -32768, 65535, 2**31 - 1, -(2**31)]])
+FILL_VALUE = 1e30  # from which a value is netCDF's or a raster's for none
+# Without 99 and 999, to which an honest series may well leap.
+SURE_CODES = np.array([*np.setdiff1d(CODES, [99, 999]), -FILL_VALUE, FILL_VALUE], np.float32)
 TAIL = 0.05  # at most this share of a column is wild, at either end
 GAP = 8.0  # a wild value is this many times as far from the median as the last tame one
 REACH = 8.0  # and this many times the width of the middle 90%
@@ -36,10 +41,42 @@ def extremes(values: np.ndarray) -> np.ndarray:
     return np.stack([np.fmin.reduce(parts[:, 0]), np.fmax.reduce(parts[:, 1])])
 
 
+def _is_far(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    return abs(values - (low + high) / 2) > (0.5 + CODE_MARGIN) * (high - low)
+
+
 def _is_code(values: np.ndarray, low: float, high: float) -> np.ndarray:
     # Amounts are never negative, so there a negative code need not be far off.
-    is_far = abs(values - (low + high) / 2) > (0.5 + CODE_MARGIN) * (high - low)
-    return np.isin(values, CODES.astype(values.dtype)) & (is_far | ((values < 0) & (low >= 0)))
+    is_apart = _is_far(values, low, high) | ((values < 0) & (low >= 0))
+    return np.isin(values, CODES.astype(values.dtype)) & is_apart
+
+
+def _may_be_code(values: np.ndarray) -> np.ndarray:
+    found = np.zeros(values.shape, bool)
+    is_large = (abs(values) >= abs(CODES).min()) & np.isfinite(values)
+    large = values[is_large].astype(np.float64).clip(-FILL_VALUE, FILL_VALUE).astype(np.float32)
+    found[is_large] = np.isin(large, SURE_CODES)
+    return found
+
+
+def without_codes(tables: list[np.ndarray], notes: list[str]) -> list[np.ndarray]:
+    """Codes become gaps, each judged within its own table and column. Other wild values stay."""
+    tables, found = list(tables), set()
+    suspects = np.flatnonzero(_may_be_code(np.concatenate(tables, axis=None)))
+    for number in np.unique(np.searchsorted(np.cumsum([table.size for table in tables]), suspects, "right")):
+        values = tables[number] = tables[number].astype(np.float64)
+        for column, is_code in zip(values.T, _may_be_code(values).T, strict=True):
+            others = column[~is_code & np.isfinite(column)]
+            if len(others) and np.ptp(others) > 0:
+                is_code = is_code & _is_far(column, others.min(), others.max())
+            else:  # a switch may well read 0 or 65535
+                is_code = is_code & ((column < 0) | (column >= FILL_VALUE))
+            found.update(column[is_code].tolist())
+            column[is_code] = np.nan
+    if found:
+        codes = listing(f"{code:.7g}" for code in sorted(found))
+        notes.append(f"Took {codes} for a missing value (keep_wild=true keeps it).")
+    return tables
 
 
 def _last_tame(distances: np.ndarray, spread: float) -> float:

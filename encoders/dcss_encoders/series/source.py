@@ -11,6 +11,8 @@ from dcss.contracts import Context, Features, Source
 from dcss.errors import InputError
 
 MOST_PADDED = 2**16  # steps; a whole batch is padded to its longest series
+SAMPLE, TAIL = 100_000, 0.01  # steps, and their share at either end, that bound the usual values
+GLITCH = 20.0  # widths of that range beyond it
 
 
 class SeriesBatch(NamedTuple):
@@ -67,9 +69,27 @@ class SeriesScale(Features):
     spreads: np.ndarray | None = None
     factor: int = 1
     typical_length: int = 0
+    caps_glitches: bool = False
+    bounds: np.ndarray | None = None  # [2, channels]
+
+    def _bound(self, values: np.ndarray) -> list[str]:
+        """One glitch would set the scale of all the series, and flatten them."""
+        sample = np.ma.masked_invalid(values[np.random.default_rng(0).integers(len(values), size=SAMPLE)])
+        low, high = np.transpose(
+            [np.quantile(own.compressed(), [TAIL, 1 - TAIL]) if own.count() else [0, 0] for own in sample.T]
+        )
+        margin = np.where(high > low, GLITCH * (high - low), np.inf)
+        self.bounds = np.stack([low - margin, high + margin])
+        count = np.count_nonzero((values < self.bounds[0]) | (values > self.bounds[1]))
+        return [f"Capped {count:,} wild value(s) (keep_wild=true keeps them)."] if count else []
+
+    def _joined(self, items: list[np.ndarray]) -> np.ndarray:
+        values = np.concatenate(items)
+        return values if self.bounds is None else values.clip(*self.bounds)
 
     def fit(self, items: list[np.ndarray], context: Context) -> list[str]:
-        values = np.ma.masked_invalid(np.concatenate(items))
+        notes = self._bound(np.concatenate(items)) if self.caps_glitches and self.compare == "level" else []
+        values = np.ma.masked_invalid(self._joined(items))
         spreads = values.std(0).filled(0)
         self.means, self.spreads = values.mean(0).filled(0), np.where(spreads > 0, spreads, 1)
         length = int(np.median([len(series) for series in items]))
@@ -77,11 +97,11 @@ class SeriesScale(Features):
         self.typical_length = -(-length // self.factor)
         if self.compare == "shape":
             return ["Compared shapes alone (compare=level counts level and scale too)."]
-        return ["Compared level, scale and shape (compare=shape ignores level and scale)."]
+        return [*notes, "Compared level, scale and shape (compare=shape ignores level and scale)."]
 
     def transform(self, items: list[np.ndarray], context: Context) -> SeriesSource:
         lengths = np.array([len(series) for series in items])
-        values = np.concatenate(items)
+        values = self._joined(items)
         if self.compare == "shape":
             starts, counts = lengths.cumsum() - lengths, lengths[:, None]
             means = np.add.reduceat(values, starts) / counts
