@@ -57,7 +57,14 @@ def test_placeholders_alone_are_no_dates():
 
 
 @pytest.mark.parametrize(
-    "cells", [["9999-12-31", *DAYS], ["1900-01-01", *DAYS], ["12/22", "01/23"], ["19-Aug", "20-Aug"]]
+    "cells",
+    [
+        ["9999-12-31", *DAYS],
+        ["1900-01-01", *DAYS],
+        ["12/22", "01/23"],
+        ["19-Aug", "20-Aug"],
+        ["Aug-19", "Aug-20", "Aug-21"],
+    ],
 )
 def test_a_series_refuses_placeholders_and_dates_without_a_year(cells):
     with pytest.raises(InputError, match=f"row 1: '{cells[0]}' stands for no date, or lacks its year"):

@@ -366,9 +366,8 @@ def holds_series(source: Table) -> bool:
     if time is None or any(is_prose(source.frame[name]) for name in having(source.schema, "text")):
         return False
     owner = _series_column(table, time, None)
-    is_dated = dates.holds_dates(table[time]) or _are_days_of_a_spreadsheet(
-        table[time], source.options.decimal
-    )
+    when = table[time]
+    is_dated = dates.holds_dates(when) or _are_days_of_a_spreadsheet(when, source.options.decimal)
     if owner is None:
         return table.shape[1] == 2 and len(table) >= LEAST_RECORDING and is_dated
     is_holder = headings.names_an_account(owner) or (headings.names_an_id(owner) and table.shape[1] < 5)

@@ -12,9 +12,8 @@ from dcss.errors import InputError
 from dcss_datasets.tables import cells, headings
 
 LONGEST = 60  # characters
-START_OF_1970 = pd.Timestamp(
-    0, unit="s", tz="UTC"
-)  # in nanoseconds it would allow only the years 1678 to 2261
+# In seconds, as nanoseconds would allow only the years 1678 to 2261.
+START_OF_1970 = pd.Timestamp(0, unit="s", tz="UTC")
 # What databases and spreadsheets write for "none" and for "no end": these days, and any outside these years.
 NULL_DAYS = np.array(["1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01"], "datetime64[s]").astype(float)
 REAL_YEARS = np.array(["1000", "2999"], "datetime64[s]").astype(float)
@@ -22,6 +21,7 @@ COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])(\.0)?"
 _EPOCH = r"[12]\d{9}(\d{3})*(\.\d+)?"
 _CLOCK = r"\d+:\d\d(:[\d.]+)?"
 _WEEK = r"\d{4}-W\d\d"
+_MONTH = r"^([A-Za-z]{3})[-'](\d\d)$"  # Aug-22, as a spreadsheet writes it
 _DATE = (
     r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}[-/.]\d{1,2})([ T].*)?"  # 31.01.24 or 2024-01, and any time
     r"|.*\b[a-z]{3,9}\b.*\d{4}.*|\d+[- ][a-z]{3}[- ]\d\d"  # with the month's name
@@ -29,7 +29,7 @@ _DATE = (
 )
 # Spellings that pandas reads wrongly or not at all, and what it reads instead.
 _RESPELLINGS = {
-    r"^([A-Za-z]{3})[-'](\d\d)$": r"01-\1-\2",  # Aug-22, a spreadsheet's month
+    _MONTH: r"01-\1-\2",
     r"^(\d\d?)[-/]((?:19|20)\d\d)$": r"\2-\1",  # 08/2022
     r"^(Q[1-4])[-/ ]?(\d{4})$": r"\2\1",  # Q3 2022
     **{rf"^(\d{{4}})[-/ ]?Q{quarter}$": rf"\1-{3 * quarter - 2:02}" for quarter in (1, 2, 3, 4)},
@@ -45,6 +45,14 @@ def _respelled(text: pd.Series) -> pd.Series:
         if any(re.search(spelling, cell) for cell in text.head(200).tolist()):
             text = text.str.replace(spelling, replacement, regex=True)
     return text
+
+
+def _are_days_of_months(text: pd.Series) -> bool:
+    """Whether Aug-22 is rather the 22nd, as it is if there are far more such numbers than months."""
+    if text.empty or not re.match(_MONTH, text.iloc[0]):
+        return False
+    months, numbers = (part.dropna() for _, part in text.str.extract(_MONTH).items())
+    return numbers.nunique() > 2 * months.nunique() and numbers.astype(int).between(1, 31).all()
 
 
 def looks_like_dates(column: pd.Series) -> bool:
@@ -121,7 +129,8 @@ def parse_dates(column: pd.Series, order: str, usual_order: str = "") -> tuple[n
         ticks = pd.to_numeric(text, errors="coerce").to_numpy(np.float64)
         readings = {"": ticks / 1000 ** ((np.log10(ticks) - 9) // 3)}
     else:
-        readings = {name: seconds_of(times) for name, times in _readings(_respelled(text), order).items()}
+        respelled = text if _are_days_of_months(text) else _respelled(text)
+        readings = {name: seconds_of(times) for name, times in _readings(respelled, order).items()}
     failures = {name: np.isnan(times).sum() for name, times in readings.items()}
     best = [name for name in readings if failures[name] == min(failures.values())]
     if len(best) == 2 and usual_order:
